@@ -1,0 +1,40 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+COMMANDS = ["train", "segment", "eval", "export", "records", "collect"]
+
+setup(
+    name="vegan-tf",
+    version="0.1.0",
+    description="Figure-ground segmentation without masks, learned by imitating visual effects",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=find_packages(include=["vegan_tf*"]),
+    package_data={"vegan_tf": ["py.typed", "recipes/*.flags", "shipped/*/*", "evaluation/*.html"]},
+    install_requires=[
+        "absl-py>=2.1",
+        "filelock>=3.13",
+        "huggingface_hub>=1.0",
+        "keras>=3.16,<4",
+        "numpy>=2.0",
+        "pillow>=12.0",
+        "safetensors>=0.4",
+        "scikit-image>=0.24",
+        "scipy>=1.13",
+        "tensorboard>=2.22",
+        "tensorflow>=2.22,<2.23",
+        "tqdm>=4.66",
+    ],
+    extras_require={
+        "cuda": ["tensorflow[and-cuda]>=2.22,<2.23"],
+        "heic": ["pillow-heif"],
+        "grabcut": ["opencv-python-headless"],
+        "onnx": ["tf2onnx>=1.17", "onnxruntime"],
+        "litert": ["ai-edge-litert>=2.4"],
+        "dev": ["hypothesis", "mypy", "pytest", "pytest-xdist", "ruff"],
+    },
+    entry_points={"console_scripts": [f"vegan_{name}=vegan_tf.cli.{name}:main" for name in COMMANDS]},
+)

@@ -1,0 +1,1 @@
+"""From a VER to a mask."""

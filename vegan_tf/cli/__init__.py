@@ -1,0 +1,1 @@
+"""One file per command: flags in, one library call, messages out."""

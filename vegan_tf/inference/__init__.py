@@ -1,0 +1,1 @@
+"""From a trained generator to masks, cut-outs and edits."""

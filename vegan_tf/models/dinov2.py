@@ -1,0 +1,131 @@
+"""DINOv2 (Oquab et al., 2023) as a frozen Keras model, read from the published safetensors file."""
+
+import json
+import os
+from pathlib import Path
+
+import keras
+import numpy as np
+import safetensors
+import safetensors.numpy
+import tensorflow as tf
+
+from vegan_tf.errors import VeganError
+from vegan_tf.models.pretrained import pretrained_folder
+
+REPOSITORY = "facebook/dinov2-small"
+REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
+MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
+STD = np.array([0.229, 0.224, 0.225], np.float32) * 255
+
+Arrays = dict[str, np.ndarray]
+
+
+def normalize(tokens: tf.Tensor) -> tf.Tensor:
+    """Layer normalisation without scale or shift."""
+    centred = tokens - tf.reduce_mean(tokens, axis=-1, keepdims=True)
+    return centred * tf.math.rsqrt(tf.reduce_mean(tf.square(centred), axis=-1, keepdims=True) + 1e-6)
+
+
+class Frozen(keras.layers.Layer):
+    """A linear map with given weights, on [rows, channels]."""
+
+    def __init__(self, kernel: np.ndarray, bias: np.ndarray) -> None:
+        super().__init__()
+        self.kernel = self.add_weight(shape=kernel.shape, initializer=lambda *_, **__: kernel, trainable=False)
+        self.bias = self.add_weight(shape=bias.shape, initializer=lambda *_, **__: bias, trainable=False)
+
+    def apply(self, rows: tf.Tensor) -> tf.Tensor:
+        return tf.nn.bias_add(tf.matmul(rows, self.kernel), self.bias)
+
+
+class Block(keras.layers.Layer):
+    """A transformer block. Its norms' scales and shifts, and its layer scales, are folded into the linear maps."""
+
+    def __init__(self, arrays: Arrays, prefix: str, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+
+        def after_norm(norm: str, *names: str) -> Frozen:
+            kernel = np.concatenate([arrays[f"{prefix}{name}.weight"] for name in names])
+            bias = np.concatenate([arrays[f"{prefix}{name}.bias"] for name in names])
+            scale, shift = arrays[f"{prefix}{norm}.weight"], arrays[f"{prefix}{norm}.bias"]
+            return Frozen((kernel * scale).T, bias + kernel @ shift)
+
+        def before_scale(name: str, layer_scale: str) -> Frozen:
+            scale = arrays[f"{prefix}{layer_scale}.lambda1"]
+            return Frozen(arrays[f"{prefix}{name}.weight"].T * scale, arrays[f"{prefix}{name}.bias"] * scale)
+
+        self.qkv = after_norm("norm1", *(f"attention.attention.{name}" for name in ("query", "key", "value")))
+        self.project = before_scale("attention.output.dense", "layer_scale1")
+        self.expand = after_norm("norm2", "mlp.fc1")
+        self.contract = before_scale("mlp.fc2", "layer_scale2")
+
+    def apply(self, rows: tf.Tensor, count: int) -> tuple[tf.Tensor, tf.Tensor]:
+        """Tokens [batch * count, channels] to the same, and the class token's attention logits [batch, heads, count]."""
+        channels = rows.shape[-1]
+        depth = channels // self.heads
+        qkv = tf.reshape(self.qkv.apply(normalize(rows)), [-1, count, 3 * self.heads, depth])
+        query, key, value = tf.split(tf.transpose(qkv, [0, 2, 1, 3]), 3, axis=1)
+        logits = tf.matmul(query * depth**-0.5, key, transpose_b=True)
+        mixed = tf.transpose(tf.matmul(tf.nn.softmax(logits), value), [0, 2, 1, 3])
+        rows += self.project.apply(tf.reshape(mixed, [-1, channels]))
+        rows += self.contract.apply(tf.nn.gelu(self.expand.apply(normalize(rows))))
+        return rows, logits[:, :, 0]
+
+
+class DinoV2(keras.Model):
+    """The backbone, for square photos whose side is a multiple of `patch`."""
+
+    def __init__(self, folder: str = "") -> None:
+        super().__init__(trainable=False)
+        self.folder = pretrained_folder(folder, REPOSITORY, REVISION)
+        try:
+            config = json.loads(Path(self.folder, "config.json").read_bytes())
+            arrays = safetensors.numpy.load_file(os.path.join(self.folder, "model.safetensors"))
+            self.patch, self.channels = config["patch_size"], config["hidden_size"]
+            self.heads = config["num_attention_heads"]
+            self.blocks = [Block(arrays, f"encoder.layer.{i}.", self.heads) for i in range(config["num_hidden_layers"])]
+            kernel = arrays["embeddings.patch_embeddings.projection.weight"].transpose(2, 3, 1, 0)
+            self.embed = Frozen(
+                kernel.reshape(-1, self.channels), arrays["embeddings.patch_embeddings.projection.bias"]
+            )
+            self.positions = arrays["embeddings.position_embeddings"][0]
+            self.class_token = arrays["embeddings.cls_token"][0] + self.positions[:1]
+            self.final_scale, self.final_shift = arrays["layernorm.weight"], arrays["layernorm.bias"]
+        except (ValueError, KeyError, safetensors.SafetensorError) as error:
+            raise VeganError(f"{self.folder} does not hold a whole DINOv2 model ({error})") from error
+        self.built = True
+
+    def positions_at(self, side: int) -> np.ndarray:
+        """The patches' position embeddings on a side x side grid: [side * side, channels]."""
+        trained = round((len(self.positions) - 1) ** 0.5)
+        weights = _bicubic(trained, side)
+        grid = self.positions[1:].reshape(trained, trained, -1)
+        return np.einsum("ai,bj,ijc->abc", weights, weights, grid, optimize=True).reshape(side * side, -1)
+
+    def call(self, photos: tf.Tensor) -> tuple[list[tf.Tensor], tf.Tensor]:
+        """Photos [batch, size, size, 3] in 0..255, to each block's normalised tokens [batch, 1 + n * n, channels]
+        and the last block's attention logits from the class token [batch, heads, 1 + n * n]."""
+        side = photos.shape[1] // self.patch
+        count = 1 + side * side
+        patches = tf.reshape((photos - MEAN) / STD, [-1, self.patch, side, self.patch * 3])
+        patches = tf.reshape(tf.transpose(patches, [0, 2, 1, 3]), [-1, self.patch * self.patch * 3])
+        tokens = tf.reshape(self.embed.apply(patches), [-1, side * side, self.channels])
+        tokens = tf.pad(tokens, [[0, 0], [1, 0], [0, 0]]) + np.concatenate([self.class_token, self.positions_at(side)])
+        rows, layers = tf.reshape(tokens, [-1, self.channels]), []
+        for block in self.blocks:
+            rows, attention = block.apply(rows, count)
+            layers.append(tf.reshape(normalize(rows), [-1, count, self.channels]))
+        return layers, attention
+
+
+def _bicubic(source: int, target: int) -> np.ndarray:
+    """The [target, source] matrix of the bicubic resize that DINOv2 was published with (a = -0.75, clamped)."""
+    centres = (np.arange(target) + 0.5) * source / target - 0.5
+    taps = np.floor(centres)[:, None] + np.arange(-1, 3)
+    d = np.abs(taps - centres[:, None])
+    values = np.where(d <= 1, (1.25 * d - 2.25) * d**2 + 1, -0.75 * (((d - 5) * d + 8) * d - 4))
+    weights = np.zeros((target, source), np.float32)
+    np.add.at(weights, (np.arange(target)[:, None], taps.clip(0, source - 1).astype(int)), values)
+    return weights
