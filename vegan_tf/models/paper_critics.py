@@ -1,0 +1,57 @@
+"""The paper's two critics.
+
+Neither normalises: batch statistics would break the per-picture gradient penalty, and instance or layer statistics
+would let every patch see the whole picture.
+"""
+
+import keras
+import tensorflow as tf
+
+from vegan_tf.errors import VeganError
+from vegan_tf.models.base import Critic
+from vegan_tf.models.paper_layers import normal_start
+
+LEAK = 0.2
+
+
+class PatchCritic(Critic):
+    """Variants 1 to 3: the 70x70 PatchGAN. A picture's score is the mean of its patches'."""
+
+    SMALLEST = 24
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        shapes = [(width, 2), (2 * width, 2), (4 * width, 2), (8 * width, 1), (1, 1)]
+        self.convs = [keras.layers.Conv2D(n, 4, stride, kernel_initializer=normal_start()) for n, stride in shapes]
+
+    def patch_scores(self, pictures: tf.Tensor) -> tf.Tensor:
+        """[batch, n, n, 1], where n is 26 for pictures of 224 pixels."""
+        if pictures.shape[1] < self.SMALLEST:
+            raise VeganError(f"the patch critic needs a size of at least {self.SMALLEST}, not {pictures.shape[1]}")
+        maps = pictures
+        for conv in self.convs:
+            maps = conv(tf.pad(maps, [[0, 0], [1, 1], [1, 1], [0, 0]]))
+            if conv is not self.convs[-1]:
+                maps = tf.nn.leaky_relu(maps, LEAK)
+        return maps
+
+    def call(self, pictures: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_mean(tf.cast(self.patch_scores(pictures), tf.float32), axis=[1, 2, 3])
+
+
+class FullImageCritic(Critic):
+    """Variant 4: WGAN-GP's DCGAN critic, four strided 5x5 convolutions and one linear score of the whole picture."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        self.convs = [
+            keras.layers.Conv2D(width * 2**level, 5, 2, "same", kernel_initializer=normal_start()) for level in range(4)
+        ]
+        self.flatten = keras.layers.Flatten()
+        self.score = keras.layers.Dense(1, kernel_initializer=normal_start())
+
+    def call(self, pictures: tf.Tensor) -> tf.Tensor:
+        maps = pictures
+        for conv in self.convs:
+            maps = tf.nn.leaky_relu(conv(maps), LEAK)
+        return tf.cast(self.score(self.flatten(maps))[:, 0], tf.float32)
