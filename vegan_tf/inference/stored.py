@@ -11,49 +11,93 @@ import safetensors.numpy
 from vegan_tf import storage
 from vegan_tf.errors import VeganError
 from vegan_tf.models.base import Generator, build_generator
-from vegan_tf.models.settings import ModelSettings
+from vegan_tf.models.exported import IN_EXPORT, is_export
+from vegan_tf.models.settings import BINARIZATIONS, ModelSettings
+from vegan_tf.registry import GENERATORS
 
 SHIPPED = Path(__file__).parent.parent / "shipped"
-IN_EXPORT = "assets.extra/vegan"
+RUN_SETTINGS = "settings.json"
 
 
-def save_model(generator: Generator, folder: str, dtype: str = "float32") -> None:
+def save_model(generator: Generator, folder: str, dtype: str = "float32", portable: bool = False) -> None:
+    """Writes the two files. `portable` leaves out the backbone's folder, which is a path on this machine only."""
     weights = {f"{i:03d}": np.asarray(weight.numpy(), dtype) for i, weight in enumerate(generator.own_weights)}
     storage.write_bytes(os.path.join(folder, "weights.safetensors"), safetensors.numpy.save(weights))
-    storage.write_json(os.path.join(folder, "model.json"), dataclasses.asdict(generator.settings))
+    settings = dataclasses.replace(generator.settings, backbone="") if portable else generator.settings
+    storage.write_json(os.path.join(folder, "model.json"), dataclasses.asdict(settings))
 
 
 def find_model(model: str | os.PathLike[str] | None) -> str:
     """The folder with `model.json` for a run, an export, a folder of exports, or a shipped model's name."""
-    name = "default" if model is None else os.fspath(model)
-    for folder in (name, _newest(name), _newest(os.path.join(name, "export"))):
+    if model is None:
+        return str(SHIPPED / "default")
+    name = os.path.expanduser(model)
+    for folder in (name, _newest(os.path.join(name, "export")), _newest(name)):
         for candidate in (folder, os.path.join(folder, IN_EXPORT)):
-            if model is not None and storage.gfile.exists(os.path.join(candidate, "model.json")):
+            if name and _has(candidate, "model.json"):
                 return candidate
-    if name in os.listdir(SHIPPED):
+        if _has(folder, "saved_model.pb") or _has(folder, IN_EXPORT):
+            raise VeganError(f"{folder} lacks {IN_EXPORT}/model.json: it is incomplete, or not a vegan-tf export")
+    if _has(name, RUN_SETTINGS):
+        raise VeganError(f"the run in {name} has not finished; run its vegan_train command again to go on with it")
+    shipped = sorted(path.parent.name for path in SHIPPED.glob("*/model.json"))
+    if name in shipped:
         return str(SHIPPED / name)
-    raise VeganError(f"no model in {name}; give a finished run, an export, or one of {', '.join(os.listdir(SHIPPED))}")
+    found = f"{name} holds no model" if storage.gfile.exists(name) else f"{name!r} does not exist"
+    raise VeganError(f"{found}; give a run's folder, an export, or a shipped model: {', '.join(shipped)}")
 
 
 def load_model(model: str | os.PathLike[str] | None = None, backbone: str = "") -> Generator:
-    """The generator of a model that `find_model` finds. `backbone` is a folder to read the backbone from."""
+    """The generator of a model that `find_model` finds.
+
+    An export brings the backbone that it was trained on. Any other model reads it from the folder `backbone`,
+    or else downloads it.
+    """
     folder = find_model(model)
-    settings = ModelSettings(**storage.read_json(os.path.join(folder, "model.json")))
-    generator = build_generator(dataclasses.replace(settings, backbone=backbone or settings.backbone))
+    settings = _read_settings(os.path.join(folder, "model.json"))
+    export = folder.rstrip("/").removesuffix(IN_EXPORT) or "."
+    source = export if is_export(export) else backbone or settings.backbone
+    generator = build_generator(dataclasses.replace(settings, backbone=source))
+    if generator.backbone is not None and folder.endswith(IN_EXPORT) and not is_export(export):
+        raise VeganError(f"{folder} lacks backbone.json; copy the whole export again")
     load_weights(generator, folder)
     return generator
 
 
 def load_weights(generator: Generator, folder: str) -> None:
     path = os.path.join(folder, "weights.safetensors")
+    if not storage.gfile.exists(path):
+        raise VeganError(f"{path} is missing; copy the whole model again")
     try:
         arrays = safetensors.numpy.load(storage.read_bytes(path))
-        for weight, name in zip(generator.own_weights, sorted(arrays), strict=True):
+        for weight, name in zip(generator.own_weights, sorted(arrays, key=int), strict=True):
             weight.assign(arrays[name].astype(np.float32))
     except (ValueError, safetensors.SafetensorError) as error:
         raise VeganError(f"{path} is damaged, or belongs to another generator, width or backbone") from error
 
 
-def _newest(base: str) -> str:
+def versions(base: str) -> list[str]:
+    """The names under `base` that TF Serving takes for versions, oldest first."""
     names = [name.rstrip("/") for name in storage.gfile.listdir(base)] if storage.gfile.isdir(base) else []
-    return os.path.join(base, max((name for name in names if name.isdecimal()), key=int, default=""))
+    return sorted((name for name in names if name.isascii() and name.isdecimal()), key=int)
+
+
+def _newest(base: str) -> str:
+    return os.path.join(base, *versions(base)[-1:])
+
+
+def _has(folder: str, name: str) -> bool:
+    return bool(folder) and storage.gfile.isdir(folder) and storage.gfile.exists(os.path.join(folder, name))
+
+
+def _read_settings(path: str) -> ModelSettings:
+    stored, expected = storage.read_json(path), dataclasses.asdict(ModelSettings())
+    for name, value in stored.items():
+        if name not in expected or type(value) is not type(expected[name]):
+            raise VeganError(f"{path} is damaged or was not written by vegan-tf: it has {name}={value!r}")
+    settings = ModelSettings(**stored)
+    if settings.binarization not in BINARIZATIONS or min(settings.size, settings.width) < 1:
+        raise VeganError(f"{path} is damaged: its binarization, size or width cannot be right")
+    if settings.generator not in GENERATORS.names:
+        raise VeganError(f"{path} needs the generator {settings.generator!r}; name its module with --import_module")
+    return settings

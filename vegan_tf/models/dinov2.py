@@ -11,6 +11,7 @@ import safetensors.numpy
 import tensorflow as tf
 
 from vegan_tf.errors import VeganError
+from vegan_tf.models.exported import is_export, read_exported
 from vegan_tf.models.pretrained import pretrained_folder
 
 REPOSITORY = "facebook/dinov2-small"
@@ -30,8 +31,9 @@ def normalize(tokens: tf.Tensor) -> tf.Tensor:
 class Frozen(keras.layers.Layer):
     """A linear map with given weights, on [rows, channels]."""
 
-    def __init__(self, kernel: np.ndarray, bias: np.ndarray) -> None:
-        super().__init__()
+    def __init__(self, arrays: Arrays, name: str) -> None:
+        super().__init__(name=name)
+        kernel, bias = arrays[f"{name}.kernel"], arrays[f"{name}.bias"]
         self.kernel = self.add_weight(shape=kernel.shape, initializer=lambda *_, **__: kernel, trainable=False)
         self.bias = self.add_weight(shape=bias.shape, initializer=lambda *_, **__: bias, trainable=False)
 
@@ -40,26 +42,15 @@ class Frozen(keras.layers.Layer):
 
 
 class Block(keras.layers.Layer):
-    """A transformer block. Its norms' scales and shifts, and its layer scales, are folded into the linear maps."""
+    """A transformer block, from the arrays that `fold` names with `prefix`."""
 
     def __init__(self, arrays: Arrays, prefix: str, heads: int) -> None:
         super().__init__()
         self.heads = heads
-
-        def after_norm(norm: str, *names: str) -> Frozen:
-            kernel = np.concatenate([arrays[f"{prefix}{name}.weight"] for name in names])
-            bias = np.concatenate([arrays[f"{prefix}{name}.bias"] for name in names])
-            scale, shift = arrays[f"{prefix}{norm}.weight"], arrays[f"{prefix}{norm}.bias"]
-            return Frozen((kernel * scale).T, bias + kernel @ shift)
-
-        def before_scale(name: str, layer_scale: str) -> Frozen:
-            scale = arrays[f"{prefix}{layer_scale}.lambda1"]
-            return Frozen(arrays[f"{prefix}{name}.weight"].T * scale, arrays[f"{prefix}{name}.bias"] * scale)
-
-        self.qkv = after_norm("norm1", *(f"attention.attention.{name}" for name in ("query", "key", "value")))
-        self.project = before_scale("attention.output.dense", "layer_scale1")
-        self.expand = after_norm("norm2", "mlp.fc1")
-        self.contract = before_scale("mlp.fc2", "layer_scale2")
+        self.qkv = Frozen(arrays, f"{prefix}qkv")
+        self.project = Frozen(arrays, f"{prefix}project")
+        self.expand = Frozen(arrays, f"{prefix}expand")
+        self.contract = Frozen(arrays, f"{prefix}contract")
 
     def apply(self, rows: tf.Tensor, count: int) -> tuple[tf.Tensor, tf.Tensor]:
         """Tokens [batch * count, channels] to the same, and the class token's attention logits [batch, heads, count]."""
@@ -75,27 +66,32 @@ class Block(keras.layers.Layer):
 
 
 class DinoV2(keras.Model):
-    """The backbone, for square photos whose side is a multiple of `patch`."""
+    """The backbone, for square photos whose side is a multiple of `patch`. `folder` may be an export."""
 
     def __init__(self, folder: str = "") -> None:
         super().__init__(trainable=False)
-        self.folder = pretrained_folder(folder, REPOSITORY, REVISION)
+        exported = is_export(folder)
+        self.folder = folder if exported else pretrained_folder(folder, REPOSITORY, REVISION)
         try:
-            config = json.loads(Path(self.folder, "config.json").read_bytes())
-            arrays = safetensors.numpy.load_file(os.path.join(self.folder, "model.safetensors"))
-            self.patch, self.channels = config["patch_size"], config["hidden_size"]
-            self.heads = config["num_attention_heads"]
-            self.blocks = [Block(arrays, f"encoder.layer.{i}.", self.heads) for i in range(config["num_hidden_layers"])]
-            kernel = arrays["embeddings.patch_embeddings.projection.weight"].transpose(2, 3, 1, 0)
-            self.embed = Frozen(
-                kernel.reshape(-1, self.channels), arrays["embeddings.patch_embeddings.projection.bias"]
-            )
-            self.positions = arrays["embeddings.position_embeddings"][0]
-            self.class_token = arrays["embeddings.cls_token"][0] + self.positions[:1]
-            self.final_scale, self.final_shift = arrays["layernorm.weight"], arrays["layernorm.bias"]
+            arrays = read_exported(folder) if exported else fold(self.folder)
+            self.patch, self.heads, depth = (int(n) for n in arrays["patch_heads_depth"])
+            self.blocks = [Block(arrays, f"{i}.", self.heads) for i in range(depth)]
+            self.embed = Frozen(arrays, "embed")
+            self.positions, self.class_token = arrays["positions"], arrays["class_token"]
+            self.final_scale, self.final_shift = arrays["final_scale"], arrays["final_shift"]
         except (ValueError, KeyError, safetensors.SafetensorError) as error:
             raise VeganError(f"{self.folder} does not hold a whole DINOv2 model ({error})") from error
+        self.channels = self.positions.shape[-1]
         self.built = True
+
+    @property
+    def parts(self) -> dict[str, keras.Variable | np.ndarray]:
+        """What an export stores: all that `fold` gives, under the same names."""
+        parts = {name: getattr(self, name) for name in ("positions", "class_token", "final_scale", "final_shift")}
+        parts["patch_heads_depth"] = np.array([self.patch, self.heads, len(self.blocks)], np.int32)
+        for layer in [self.embed, *(m for b in self.blocks for m in (b.qkv, b.project, b.expand, b.contract))]:
+            parts |= {f"{layer.name}.kernel": layer.kernel, f"{layer.name}.bias": layer.bias}
+        return parts
 
     def positions_at(self, side: int) -> np.ndarray:
         """The patches' position embeddings on a side x side grid: [side * side, channels]."""
@@ -118,6 +114,39 @@ class DinoV2(keras.Model):
             rows, attention = block.apply(rows, count)
             layers.append(tf.reshape(normalize(rows), [-1, count, self.channels]))
         return layers, attention
+
+
+def fold(folder: str) -> Arrays:
+    """The published model, with its norms' scales and shifts and its layer scales folded into the linear maps.
+
+    Exports store these arrays, so their names and meaning are part of the format.
+    """
+    config = json.loads(Path(folder, "config.json").read_bytes())
+    published = safetensors.numpy.load_file(os.path.join(folder, "model.safetensors"))
+    positions, depth = published["embeddings.position_embeddings"][0], config["num_hidden_layers"]
+    kernel = published["embeddings.patch_embeddings.projection.weight"].transpose(2, 3, 1, 0)
+    arrays = {
+        "patch_heads_depth": np.array([config["patch_size"], config["num_attention_heads"], depth], np.int32),
+        "embed.kernel": kernel.reshape(-1, config["hidden_size"]),
+        "embed.bias": published["embeddings.patch_embeddings.projection.bias"],
+        "positions": positions,
+        "class_token": published["embeddings.cls_token"][0] + positions[:1],
+        "final_scale": published["layernorm.weight"],
+        "final_shift": published["layernorm.bias"],
+    }
+    qkv = [f"attention.attention.{name}" for name in ("query", "key", "value")]
+    for i in range(depth):
+        block = f"encoder.layer.{i}."
+        for name, norm, maps in (("qkv", "norm1", qkv), ("expand", "norm2", ["mlp.fc1"])):
+            kernel = np.concatenate([published[f"{block}{each}.weight"] for each in maps])
+            bias = np.concatenate([published[f"{block}{each}.bias"] for each in maps])
+            arrays[f"{i}.{name}.kernel"] = (kernel * published[f"{block}{norm}.weight"]).T
+            arrays[f"{i}.{name}.bias"] = bias + kernel @ published[f"{block}{norm}.bias"]
+        for name, source, n in (("project", "attention.output.dense", 1), ("contract", "mlp.fc2", 2)):
+            scale = published[f"{block}layer_scale{n}.lambda1"]
+            arrays[f"{i}.{name}.kernel"] = published[f"{block}{source}.weight"].T * scale
+            arrays[f"{i}.{name}.bias"] = published[f"{block}{source}.bias"] * scale
+    return arrays
 
 
 def _bicubic(source: int, target: int) -> np.ndarray:

@@ -1,0 +1,43 @@
+"""A backbone kept among an export's own variables, so that the export opens with nothing else at hand."""
+
+import os
+from collections.abc import Mapping
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from vegan_tf import storage
+from vegan_tf.errors import VeganError
+
+IN_EXPORT = "assets.extra/vegan"
+_NAMES = f"{IN_EXPORT}/backbone.json"
+
+
+def is_export(folder: str) -> bool:
+    """Whether `folder` is an export that holds a backbone."""
+    return bool(folder) and storage.gfile.exists(os.path.join(folder, _NAMES))
+
+
+def add_to_export(
+    parts: Mapping[str, keras.Variable | np.ndarray], archive: keras.export.ExportArchive, folder: str
+) -> None:
+    """Puts a backbone's parts in the archive bound for `folder`. A variable that the graph uses is stored once."""
+    variables = [part if isinstance(part, keras.Variable) else tf.Variable(part, False) for part in parts.values()]
+    archive.add_variable_collection("backbone", variables)
+    storage.write_json(os.path.join(folder, _NAMES), {"names": list(parts)})
+
+
+def read_exported(folder: str) -> dict[str, np.ndarray]:
+    """The parts that `add_to_export` was given."""
+    listed = storage.read_json(os.path.join(folder, _NAMES))
+    try:
+        reader = tf.train.load_checkpoint(os.path.join(folder, "variables", "variables"))
+        return {
+            name: np.asarray(reader.get_tensor(f"backbone/{i}/.ATTRIBUTES/VARIABLE_VALUE"))
+            for i, name in enumerate(listed["names"])
+        }
+    except (tf.errors.OpError, ValueError, IndexError, KeyError, RuntimeError) as error:
+        raise VeganError(
+            f"{os.path.join(folder, 'variables')} is damaged or incomplete; copy the whole export again"
+        ) from error
