@@ -9,9 +9,12 @@ import tensorflow as tf
 
 from vegan_tf.errors import VeganError
 from vegan_tf.models.base import Critic
-from vegan_tf.models.paper_layers import normal_start
+from vegan_tf.models.convolution import Conv, normal_start
 
-LEAK = 0.2
+
+def leaky_relu(maps: tf.Tensor) -> tf.Tensor:
+    """TensorFlow's own has zeros as its second derivative, which the penalty would carry through every layer."""
+    return maps * tf.stop_gradient(0.2 + 0.8 * tf.cast(maps > 0, maps.dtype))
 
 
 class PatchCritic(Critic):
@@ -22,18 +25,16 @@ class PatchCritic(Critic):
     def __init__(self, width: int) -> None:
         super().__init__(width)
         shapes = [(width, 2), (2 * width, 2), (4 * width, 2), (8 * width, 1), (1, 1)]
-        self.convs = [keras.layers.Conv2D(n, 4, stride, kernel_initializer=normal_start()) for n, stride in shapes]
+        self.convs = [Conv(channels, 4, stride, margin=1) for channels, stride in shapes]
 
     def patch_scores(self, pictures: tf.Tensor) -> tf.Tensor:
         """[batch, n, n, 1], where n is 26 for pictures of 224 pixels."""
         if pictures.shape[1] < self.SMALLEST:
             raise VeganError(f"the patch critic needs a size of at least {self.SMALLEST}, not {pictures.shape[1]}")
         maps = pictures
-        for conv in self.convs:
-            maps = conv(tf.pad(maps, [[0, 0], [1, 1], [1, 1], [0, 0]]))
-            if conv is not self.convs[-1]:
-                maps = tf.nn.leaky_relu(maps, LEAK)
-        return maps
+        for conv in self.convs[:-1]:
+            maps = leaky_relu(conv(maps))
+        return self.convs[-1](maps)
 
     def call(self, pictures: tf.Tensor) -> tf.Tensor:
         return tf.reduce_mean(tf.cast(self.patch_scores(pictures), tf.float32), axis=[1, 2, 3])
@@ -53,5 +54,5 @@ class FullImageCritic(Critic):
     def call(self, pictures: tf.Tensor) -> tf.Tensor:
         maps = pictures
         for conv in self.convs:
-            maps = tf.nn.leaky_relu(conv(maps), LEAK)
+            maps = leaky_relu(conv(maps))
         return tf.cast(self.score(self.flatten(maps))[:, 0], tf.float32)

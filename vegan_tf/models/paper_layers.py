@@ -3,14 +3,7 @@
 import keras
 import tensorflow as tf
 
-
-def normal_start() -> keras.initializers.Initializer:
-    """DCGAN's initial weights."""
-    return keras.initializers.RandomNormal(stddev=0.02)
-
-
-def mirror(maps: tf.Tensor, margin: int) -> tf.Tensor:
-    return tf.pad(maps, [[0, 0], [margin, margin], [margin, margin], [0, 0]], "REFLECT")
+from vegan_tf.models.convolution import Conv, normal_start
 
 
 class InstanceNorm(keras.layers.Layer):
@@ -28,12 +21,11 @@ class NormedConv(keras.layers.Layer):
 
     def __init__(self, channels: int, side: int = 3, stride: int = 1) -> None:
         super().__init__()
-        self.margin = side // 2
-        self.conv = keras.layers.Conv2D(channels, side, stride, use_bias=False, kernel_initializer=normal_start())
+        self.conv = Conv(channels, side, stride, margin=side // 2, mirror=True, use_bias=False)
         self.norm = InstanceNorm()
 
     def call(self, maps: tf.Tensor) -> tf.Tensor:
-        return self.norm(self.conv(mirror(maps, self.margin)))
+        return self.norm(self.conv(maps))
 
 
 class ResidualBlock(keras.layers.Layer):
@@ -77,7 +69,7 @@ class VerHead(keras.layers.Layer):
 
     def __init__(self) -> None:
         super().__init__()
-        self.conv = keras.layers.Conv2D(1, 7, kernel_initializer=normal_start())
+        self.conv = Conv(1, 7, margin=3, mirror=True)
 
     def call(self, maps: tf.Tensor) -> tf.Tensor:
-        return 2 * self.conv(mirror(maps, 3))
+        return 2 * self.conv(maps)

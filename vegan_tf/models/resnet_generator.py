@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from vegan_tf.errors import VeganError
 from vegan_tf.models.base import Features, Generator
+from vegan_tf.models.convolution import Conv, pad
 from vegan_tf.models.paper_layers import TransposedUp, VerHead
 from vegan_tf.models.pretrained import pretrained_folder
 from vegan_tf.models.settings import ModelSettings
@@ -22,21 +23,16 @@ IMAGENET_DEVIATION = (58.395, 57.12, 57.375)
 Arrays = dict[str, np.ndarray]
 
 
-class FoldedConv(keras.layers.Layer):
+class FoldedConv(Conv):
     """A convolution with its batch normalisation folded in: a batch of one has no statistics of its own."""
 
     def __init__(self, channels: int, side: int, stride: int) -> None:
-        super().__init__()
-        self.margin = side // 2
-        self.conv = keras.layers.Conv2D(channels, side, stride)
-
-    def call(self, maps: tf.Tensor) -> tf.Tensor:
-        return self.conv(pad(maps, self.margin))
+        super().__init__(channels, side, stride, margin=side // 2)
 
     def load(self, arrays: Arrays, conv: str, norm: str) -> None:
         scale = arrays[f"{norm}.weight"] / np.sqrt(arrays[f"{norm}.running_var"] + 1e-5)
-        self.conv.kernel.assign(arrays[f"{conv}.weight"].transpose(2, 3, 1, 0) * scale)
-        self.conv.bias.assign(arrays[f"{norm}.bias"] - arrays[f"{norm}.running_mean"] * scale)
+        self.kernel.assign(arrays[f"{conv}.weight"].transpose(2, 3, 1, 0) * scale)
+        self.bias.assign(arrays[f"{norm}.bias"] - arrays[f"{norm}.running_mean"] * scale)
 
 
 class BasicBlock(keras.layers.Layer):
@@ -89,8 +85,3 @@ class ResNetGenerator(Generator):
                 block.load(arrays, f"layer{index // 2 + 1}.{index % 2}")
         except (KeyError, ValueError, safetensors.SafetensorError) as error:
             raise VeganError(f"{path} is damaged or is not a ResNet-18; copy the one from {REPOSITORY}") from error
-
-
-def pad(maps: tf.Tensor, margin: int) -> tf.Tensor:
-    """Zeros on all four sides, as the weights were trained with; Keras' `same` pads a strided window unevenly."""
-    return tf.pad(maps, [[0, 0], [margin, margin], [margin, margin], [0, 0]])
