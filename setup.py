@@ -26,6 +26,7 @@ setup(
         "scipy>=1.13",
         "tensorboard>=2.22",
         "tensorflow>=2.22,<2.23",
+        "tensorflow-serving-api>=2.21,<2.23",
         "tqdm>=4.66",
     ],
     extras_require={
@@ -34,7 +35,7 @@ setup(
         "grabcut": ["opencv-python-headless"],
         "onnx": ["tf2onnx>=1.17", "onnxruntime"],
         "litert": ["ai-edge-litert>=2.4"],
-        "dev": ["hypothesis", "mypy", "pytest", "pytest-xdist", "ruff"],
+        "dev": ["hypothesis", "mypy", "pytest", "pytest-xdist", "ruff", "scikit-learn"],
     },
     entry_points={"console_scripts": [f"vegan_{name}=vegan_tf.cli.{name}:main" for name in COMMANDS]},
 )

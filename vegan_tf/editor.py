@@ -11,9 +11,9 @@ def blend(photos: tf.Tensor, grounds: tf.Tensor, weight: tf.Tensor) -> tf.Tensor
     return tf.clip_by_value(weight * (photos - grounds) + grounds, 0.0, 255.0)
 
 
-def to_alpha(ver: tf.Tensor) -> tf.Tensor:
-    """A VER in -1..1 as an alpha in 0..1."""
-    return (ver + 1) / 2
+def to_alpha(ver: tf.Tensor, form: str = "alpha") -> tf.Tensor:
+    """A VER in -1..1 as an alpha in 0..1. The `residual` editor has the ground at 0, the `alpha` editor at -1."""
+    return tf.nn.relu(ver) if form == "residual" else (ver + 1) / 2
 
 
 class Editor(keras.layers.Layer):
@@ -27,3 +27,7 @@ class Editor(keras.layers.Layer):
     def call(self, photos: tf.Tensor, ver: tf.Tensor) -> tf.Tensor:
         """Photos [batch, n, n, 3] in 0..255 and their VER [batch, n, n, 1] in -1..1, to edits like the photos."""
         return blend(photos, self.effect(photos), ver if self.form == "residual" else to_alpha(ver))
+
+    def figure_area(self, ver: tf.Tensor) -> tf.Tensor:
+        """How much of each photo its edit keeps, in 0..1: [batch]."""
+        return tf.reduce_mean(to_alpha(ver, self.form), axis=[1, 2, 3])

@@ -18,6 +18,7 @@ FORMAT_VERSION = 1
 PARTIAL = ".partial-"
 
 gfile = tf.io.gfile
+NotFound = tf.errors.NotFoundError
 
 
 def cache_dir() -> str:

@@ -14,4 +14,6 @@ class ModelSettings:
     width: int = 64
     backbone: str = ""
     binarization: str = "bilateral"
+    editor: str = "alpha"
     effect: str = "black_bg"
+    trained: bool = True  # false for a trial that `--steps` cut short

@@ -1,0 +1,29 @@
+"""vegan_train --effect=black_bg --inputs=PHOTOS --samples=PHOTOS_WITH_THE_EFFECT --run_dir=RUN
+
+Learns to separate figure from ground by imitating the samples' effect, and exports the model to RUN/export.
+The recipe counts first, then --flagfile, then the command line. The defaults below are those of the recipe fast.
+"""
+
+from absl import flags
+
+from vegan_tf.cli import common
+from vegan_tf.training.settings import FIELDS, make_settings, recipe_names
+
+DEFINE = {str: flags.DEFINE_string, int: flags.DEFINE_integer, float: flags.DEFINE_float, bool: flags.DEFINE_bool}
+
+
+def main() -> None:
+    values = flags.FlagValues()
+    for name, field in FIELDS.items():
+        choices = recipe_names() if name == "recipe" else field.metadata.get("choices")
+        text = field.metadata["help"] + (f" One of {', '.join(choices)}." if choices else "")
+        DEFINE[type(field.default)](name, field.default, text, flag_values=values)
+    common.run(__doc__, values, _train)
+
+
+def _train(values: flags.FlagValues, _: list[str]) -> None:
+    settings = make_settings(**{name: values[name].value for name in FIELDS if values[name].present})
+    common.load_tensorflow()
+    from vegan_tf.training.api import run_training
+
+    print(run_training(settings))

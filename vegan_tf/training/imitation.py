@@ -1,0 +1,44 @@
+"""Stage 1: the generator learns to imitate the samples' effect."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from vegan_tf.editor import Editor
+from vegan_tf.models.base import Generator
+from vegan_tf.registry import CRITICS
+from vegan_tf.training.cache import Table, read_all
+from vegan_tf.training.cluster import Cluster
+from vegan_tf.training.feed import Order
+from vegan_tf.training.loop import Stage
+from vegan_tf.training.settings import Settings
+from vegan_tf.training.step import ImitationStep
+
+
+def imitation_stage(
+    generator: Generator,
+    editor: Editor,
+    inputs: list[Table],
+    samples: list[Table],
+    settings: Settings,
+    cluster: Cluster,
+) -> Stage:
+    descriptors = tf.constant(samples[-1].column("descriptor")) if settings.likeness_weight else None
+    with cluster.strategy.scope():
+        step = ImitationStep(generator, CRITICS[settings.critic](settings.critic_width), editor, descriptors, settings)
+    tables = {"inputs": inputs} | ({"samples": samples} if settings.critic_weight else {})
+    orders = {name: Order(np.arange(len(tables[name][0])), settings.seed, 0, i) for i, name in enumerate(tables)}
+    size, parts = cluster.global_batch(settings.batch_size), settings.critic_steps
+
+    def plan(number: int) -> tuple[dict[str, np.ndarray], ...]:
+        return tuple(
+            {name: order.take(part, size) for name, order in orders.items()}
+            | {"draws": np.random.default_rng([settings.seed, 0, 2, part]).random((size, 2), np.float32)}
+            for part in range(number * parts, (number + 1) * parts)
+        )
+
+    def load(planned: tuple[dict[str, tf.Tensor], ...]) -> Any:
+        return tuple(part | {name: read_all(part[name], *tables[name]) for name in tables} for part in planned)
+
+    return Stage("imitation", settings.capped(settings.imitation_steps), step, plan, load)

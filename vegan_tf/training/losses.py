@@ -1,0 +1,45 @@
+"""The generator's losses beyond the paper's. Each gives one value a photo: [batch].
+
+`tokens` are the backbone's, of unit length, [batch, n, n, channels]; `alpha` is [batch, m, m, 1] in 0..1.
+"""
+
+import tensorflow as tf
+
+from vegan_tf.resizing import rescale
+
+JOINED = 0.2  # the cosine above which two tokens belong together
+NEAREST = 3
+
+
+def unit(vectors: tf.Tensor) -> tf.Tensor:
+    return tf.math.l2_normalize(tf.cast(vectors, tf.float32), axis=-1)
+
+
+def normalized_cut(alpha: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
+    """The soft two-way normalised cut of the graph that joins like tokens: 0 for a clean split, 1 for none."""
+    count = tokens.shape[1] * tokens.shape[2]
+    figure = tf.reshape(rescale(alpha, tokens.shape[1]), [-1, count, 1])
+    rows = tf.reshape(tokens, [-1, count, tokens.shape[3]])
+    joined = tf.cast(tf.matmul(rows, rows, transpose_b=True) > JOINED, tf.float32)
+    sides = tf.concat([figure, 1 - figure], axis=-1)
+    reach = tf.matmul(joined, sides)
+    return 2 - tf.reduce_sum(tf.reduce_sum(sides * reach, axis=1) / (tf.reduce_sum(reach, axis=1) + 1e-6), axis=-1)
+
+
+def describe(alpha: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
+    """A figure's descriptor, the unit-length mean of its tokens: [batch, channels]."""
+    return unit(tf.reduce_sum(rescale(alpha, tokens.shape[1]) * tokens, axis=[1, 2]))
+
+
+def likeness(alpha: tf.Tensor, tokens: tf.Tensor, descriptors: tf.Tensor) -> tf.Tensor:
+    """The mean cosine between each figure and the nearest of the samples' `descriptors` [samples, channels]."""
+    cosines = tf.matmul(describe(alpha, tokens), descriptors, transpose_b=True)
+    return tf.reduce_mean(tf.math.top_k(cosines, min(NEAREST, descriptors.shape[0])).values, axis=-1)
+
+
+def mask_loss(logits: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
+    """Half the cross-entropy, plus one minus the soft IoU."""
+    alpha, pixels = tf.sigmoid(logits), [1, 2, 3]
+    both = tf.reduce_sum(alpha * labels, pixels)
+    soft_iou = (both + 1) / (tf.reduce_sum(alpha + labels, pixels) - both + 1)
+    return 0.5 * tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(labels, logits), pixels) + 1 - soft_iou

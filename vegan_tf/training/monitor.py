@@ -1,0 +1,94 @@
+"""Watching a run: TensorBoard's scalars and previews, and the check for collapse."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from vegan_tf.editor import Editor, to_alpha
+from vegan_tf.errors import VeganError
+from vegan_tf.metrics import iou
+from vegan_tf.models.base import Generator, to_ver
+from vegan_tf.sheets import sheet
+from vegan_tf.training.cache import Row, Table, batches
+from vegan_tf.training.learner import logits_of
+from vegan_tf.training.run_folder import RunFolder
+
+log = logging.getLogger(__name__)
+
+PROBED = 24
+SHOWN = 8
+
+
+class Monitor:
+    """`generator` is one of its own, outside the strategy, into which it copies the weights that it inspects."""
+
+    def __init__(
+        self, run: RunFolder, generator: Generator, editor: Editor, inputs: Sequence[Table], validation: Sequence[Table]
+    ) -> None:
+        self.run, self.generator, self.editor = run, generator, editor
+        self._probes = batches(np.linspace(0, len(inputs[0]) - 1, PROBED).astype(int).tolist(), SHOWN, *inputs)
+        self._validation = validation
+        self._writers: dict[str, tf.summary.SummaryWriter] = {}
+
+    def report(self, stage: str, step: int, scalars: dict[str, float]) -> None:
+        with self._writer(stage).as_default(step):
+            for name, value in scalars.items():
+                tf.summary.scalar(name, value)
+
+    def inspect(self, stage: str, step: int, weights: Sequence[Any], settled: bool) -> None:
+        """Writes previews of these weights. Once training has `settled`, stops it if their masks have collapsed."""
+        for weight, value in zip(self.generator.own_weights, weights, strict=True):
+            weight.assign(value.numpy())
+        seen = [self._look(batch) for batch in self._probes]
+        photos, ver, edits, _ = (array.numpy() for array in seen[0])
+        with self._writer(stage).as_default(step):
+            grid = sheet([list(photos), list(to_alpha(ver) * 255), list(np.nan_to_num(edits))])
+            tf.summary.image("input, VER, edit", np.asarray(grid)[None])
+            if self._validation:
+                tf.summary.scalar("validation/iou", self._validation_iou())
+            tf.summary.flush()
+        self._check(np.concatenate([areas for *_, areas in seen]), f"at step {step} of {stage}", settled)
+
+    def close(self) -> None:
+        for writer in self._writers.values():
+            writer.close()
+
+    def _check(self, areas: np.ndarray, when: str, settled: bool) -> None:
+        if not np.isfinite(areas).all():
+            cause, advice = "the VER became NaN", "lower learning rates"
+        elif not settled or self.run.settings.is_trial:
+            return
+        elif np.mean(areas < 0.002) >= 0.9:
+            cause, advice = (
+                "the masks collapsed to empty",
+                "samples more like your subjects, or a lower --border_weight",
+            )
+        elif np.mean(areas > 0.98) >= 0.9:
+            cause, advice = "the masks collapsed to full", "samples with more ground, or a higher --border_weight"
+        else:
+            return
+        raise VeganError(f"{cause} {when}, and nothing was exported; try {advice}, in a new --run_dir")
+
+    @tf.function
+    def _look(self, row: Row) -> tuple[tf.Tensor, ...]:
+        photos = tf.cast(row["photo"], tf.float32)
+        ver = to_ver(logits_of(self.generator, row), photos.shape[1])
+        return photos, ver, self.editor(photos, ver), self.editor.figure_area(ver)
+
+    def _validation_iou(self) -> float:
+        count, scores = len(self._validation[0]), []
+        for batch in batches(range(count), SHOWN, *self._validation):
+            truths = batch.pop("label").numpy()
+            pairs = zip(to_alpha(self._look(batch)[1], self.editor.form).numpy(), truths, strict=True)
+            scores += [iou(alpha > 0.5, np.where(truth == 128, -1, truth > 128)) for alpha, truth in pairs]
+        return float(np.mean(scores[:count]))
+
+    def _writer(self, stage: str) -> tf.summary.SummaryWriter:
+        if not self.run.cluster.is_chief:
+            return tf.summary.create_noop_writer()
+        if stage not in self._writers:
+            self._writers[stage] = tf.summary.create_file_writer(self.run.path("logs", stage))
+        return self._writers[stage]
