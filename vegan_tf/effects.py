@@ -30,8 +30,7 @@ class Effect(keras.layers.Layer):
 
         `tokens` are the backbone's, [batch, n, n, channels] of unit length, where the recipe has them.
         """
-        change = tf.reduce_max(tf.abs(self.call(samples) - samples), axis=-1, keepdims=True)
-        return tf.cast(change > self.tolerance, tf.float32)
+        return self._differs(samples, self.call(samples))
 
     def shown_in(self, samples: tf.Tensor) -> tf.Tensor:
         """Whether each sample shows the effect, [batch]: it has a figure, and most of its frame is ground."""
@@ -43,19 +42,31 @@ class Effect(keras.layers.Layer):
         """Channels, of about 0..1, that make the effect plain to a critic that sees a small picture."""
         return []
 
+    def _differs(self, pictures: tf.Tensor, others: tf.Tensor) -> tf.Tensor:
+        return tf.cast(tf.reduce_max(tf.abs(pictures - others), axis=-1, keepdims=True) > self.tolerance, tf.float32)
 
-class BlackBackground(Effect):
+
+class FlatBackground(Effect):
+    """A ground of one grey `level`. In real samples it is only near that: charcoal, or off-white."""
+
     pointwise = True
+    level = 0.0
 
     def call(self, photos: tf.Tensor) -> tf.Tensor:
-        return tf.zeros_like(photos)
+        return tf.zeros_like(photos) + self.level
+
+    def read_back(self, samples: tf.Tensor, tokens: tf.Tensor | None = None) -> tf.Tensor:
+        frames = tf.sort(frame(samples), axis=1)
+        ground = tf.clip_by_value(frames[:, frames.shape[1] // 2], self.level - 25, self.level + 25)
+        return self._differs(samples, ground[:, None, None]) * super().read_back(samples)
 
 
-class WhiteBackground(Effect):
-    pointwise = True
+class BlackBackground(FlatBackground):
+    level = 0.0
 
-    def call(self, photos: tf.Tensor) -> tf.Tensor:
-        return tf.zeros_like(photos) + 255.0
+
+class WhiteBackground(FlatBackground):
+    level = 255.0
 
 
 class ColorSelectivo(Effect):
@@ -64,6 +75,10 @@ class ColorSelectivo(Effect):
 
     def call(self, photos: tf.Tensor) -> tf.Tensor:
         return tf.tile(grey(photos), [1, 1, 1, 3])
+
+    def shown_in(self, samples: tf.Tensor) -> tf.Tensor:
+        # Black and white grounds have no colour either, but they have no picture in them.
+        return super().shown_in(samples) & (tf.math.reduce_std(frame(grey(samples)), axis=[1, 2]) > 12)
 
     def cues(self, pictures: tf.Tensor) -> list[tf.Tensor]:
         return [tf.reduce_mean(tf.abs(pictures - grey(pictures)), axis=-1, keepdims=True) / 32]
@@ -85,6 +100,13 @@ class Defocus(Effect):
     def read_back(self, samples: tf.Tensor, tokens: tf.Tensor | None = None) -> tf.Tensor:
         return rescale(tf.cast(detail(samples) > 2, tf.float32), samples.shape[1])
 
+    def shown_in(self, samples: tf.Tensor) -> tf.Tensor:
+        # A blurred patch has coarse contrast without fine detail; a clear sky or a black ground has neither.
+        smooth = box_mean(grey(samples), 3)
+        fine, coarse = rescale(detail(samples), 16), rescale(tf.abs(smooth - box_mean(grey(samples), 11)), 16)
+        blurred = tf.reduce_mean(tf.cast((fine < 0.22 * coarse + 0.15) & (coarse > 0.6), tf.float32), axis=[1, 2, 3])
+        return (blurred > 0.25) & (tf.reduce_mean(tf.cast(fine > 2.5, tf.float32), axis=[1, 2, 3]) > 0.02)
+
     def cues(self, pictures: tf.Tensor) -> list[tf.Tensor]:
         return [detail(pictures) / 8]
 
@@ -105,7 +127,11 @@ def detail(pictures: tf.Tensor) -> tf.Tensor:
     return tf.abs(luma - box_mean(luma, 3))
 
 
+def frame(pictures: tf.Tensor) -> tf.Tensor:
+    """The outermost rows and columns of [batch, n, n, channels], end to end: [batch, 4 * n, channels]."""
+    return tf.concat([pictures[:, 0], pictures[:, -1], pictures[:, :, 0], pictures[:, :, -1]], axis=1)
+
+
 def frame_mean(alpha: tf.Tensor) -> tf.Tensor:
-    """The mean of [batch, n, n, 1] over its outermost rows and columns: [batch]."""
-    frame = tf.concat([alpha[:, 0], alpha[:, -1], alpha[:, :, 0], alpha[:, :, -1]], axis=1)
-    return tf.reduce_mean(frame, axis=[1, 2])
+    """The figure's share of the frame: [batch]."""
+    return tf.reduce_mean(frame(alpha), axis=[1, 2])

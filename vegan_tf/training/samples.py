@@ -18,11 +18,12 @@ from vegan_tf.training import losses
 from vegan_tf.training.cache import Row, Table, file_digest
 from vegan_tf.training.run_folder import RunFolder
 from vegan_tf.training.screening import shows
+from vegan_tf.training.settings import Settings
 from vegan_tf.training.tables import backbone_digest, derived_table, record_table, to_bytes
 
 log = logging.getLogger(__name__)
 
-LEAST_SHARE = 0.1  # of the samples must show the effect
+ALMOST_NONE, FEW, MANY = 0.1, 0.25, 0.4  # shares of the samples
 ON_SHEET = 96
 
 
@@ -39,18 +40,8 @@ def choose_samples(records: Records, effect: Effect, run: RunFolder) -> Records:
     settings, rows = run.settings, np.arange(len(records))
     if settings.screen and not records.masked:
         shown = _shown(records, effect)
-        if shown.mean() < LEAST_SHARE:
-            counts = {name: _shown(records, EFFECTS[name]()).sum() for name in EFFECTS.names}
-            best = max(counts, key=lambda name: counts[name])
-            advice = f"{counts[best]} show {best}: did you mean --effect={best}?"
-            raise VeganError(
-                f"only {shown.sum()} of {len(shown)} photos in {settings.samples} show {settings.effect}; "
-                + (
-                    advice
-                    if counts[best] > len(shown) / 3
-                    else "they show no known effect; plain photos need --sample_masks"
-                )
-            )
+        if shown.mean() < FEW:
+            _refuse_another_effect(records, shown, settings)
         if not shown.all() and run.cluster.is_chief:
             _write_sheet(records.subset(rows[~shown][:ON_SHEET]), path := run.path("left_out_samples.png"))
             log.info(
@@ -85,6 +76,17 @@ def figure_table(samples: Table, effect: Effect, generator: Generator) -> Table:
         )
 
     return derived_table("figures", backbone_digest(generator), [samples], read_back)
+
+
+def _refuse_another_effect(records: Records, shown: np.ndarray, settings: Settings) -> None:
+    """Stops if many samples show another effect, or if almost none show this one."""
+    counts = {name: _shown(records, EFFECTS[name]()).sum() for name in EFFECTS.names}
+    best = max(counts, key=lambda name: counts[name])
+    found = f"only {shown.sum()} of {len(shown)} photos in {settings.samples} show {settings.effect}"
+    if counts[best] > MANY * len(shown):
+        raise VeganError(f"{found}, and {counts[best]} show {best}; did you mean --effect={best}?")
+    if shown.mean() < ALMOST_NONE:
+        raise VeganError(f"{found}, and few show any other effect; plain photos need --sample_masks")
 
 
 def _shown(records: Records, effect: Effect) -> np.ndarray:

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test lint clean
+
+install: .venv/.installed
+
+.venv/.installed: setup.py
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "vegan-tf needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q vegan_tf
+	touch $@
+
+# pysodmetrics, the tests' reference for the metrics, pins libraries that TensorFlow cannot live with.
+.venv/.dev: .venv/.installed
+	$(BIN)/pip install --quiet --editable '.[dev,grabcut,heic,litert,onnx]'
+	$(BIN)/pip install --quiet --no-deps pysodmetrics==1.6.2
+	touch $@
+
+demo: install
+	$(BIN)/python -m vegan_tf.cli.demo --output_dir=demo
+
+test: .venv/.dev
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+clean:
+	rm -rf .venv build *.egg-info
