@@ -19,18 +19,26 @@ _MASK_SUFFIX = re.compile(r"[-_. ](mask|gt|seg|segmentation|label|alpha|matte|tr
 
 def pair_masks(images: str | os.PathLike[str], masks: str | os.PathLike[str]) -> list[tuple[Path, Path]]:
     """Each photo below `images` that has a mask below `masks`, with that mask. The others are counted in the log."""
-    photos, files = photos_and_masks(Path(images), Path(masks))
-    found = match(photos, Path(images), files, Path(masks))
+    return with_masks(find_masks(Path(images), Path(masks)))
+
+
+def find_masks(images: Path, masks: Path) -> dict[Path, Path | None]:
+    """Every photo below `images`, in order, and its mask where it has one."""
+    photos, files = _photos_and_masks(images, masks)
+    found = match(photos, images, files, masks)
     if not found:
-        raise VeganError(
-            f"no mask in {masks} is named after a photo in {images}; found {files[0].name} and {photos[0].name}"
-        )
-    if missing := [photo for photo in photos if photo not in found]:
+        examples = f"{files[0].relative_to(masks)} and {photos[0].relative_to(images)}"
+        raise VeganError(f"no mask in {masks} is named after a photo in {images}; found {examples}")
+    return {photo: found.get(photo) for photo in photos}
+
+
+def with_masks(photos: dict[Path, Path | None]) -> list[tuple[Path, Path]]:
+    if missing := [photo for photo, mask in photos.items() if mask is None]:
         log.warning("%d of %d photos have no mask and are left out, such as %s", len(missing), len(photos), missing[0])
-    return list(found.items())
+    return [(photo, mask) for photo, mask in photos.items() if mask]
 
 
-def photos_and_masks(images: Path, masks: Path) -> tuple[list[Path], list[Path]]:
+def _photos_and_masks(images: Path, masks: Path) -> tuple[list[Path], list[Path]]:
     """The files of two folders, which may be the same one or lie one inside the other."""
     photos, files = find_photos(images), find_photos(masks)
     if images.resolve() == masks.resolve():
@@ -64,6 +72,7 @@ def match(photos: Sequence[Path], images: Path, files: Sequence[Path], masks: Pa
         candidates = exact.get(name) or exact.get(stem) or loose.get(name.lower()) or loose.get(stem.lower())
         if not candidates:
             continue
+        candidates = [file for file in candidates if file.suffix.lower() == ".png"] or candidates
         if len(candidates) > 1:
             raise VeganError(f"both {candidates[0]} and {candidates[1]} are named after {photo}; keep one")
         if owners.setdefault(candidates[0], photo) != photo:

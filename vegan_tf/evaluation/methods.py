@@ -1,0 +1,116 @@
+"""What can be scored: a model, a baseline, or a folder of another tool's masks."""
+
+import collections
+import dataclasses
+import functools
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Union
+
+import numpy as np
+from PIL import Image
+
+from vegan_tf.data.folders import find_photos
+from vegan_tf.data.masks import read_soft_mask
+from vegan_tf.data.pairing import match
+from vegan_tf.data.photos import Photo
+from vegan_tf.errors import VeganError
+from vegan_tf.evaluation.baselines import find_baseline
+from vegan_tf.registry import EFFECTS
+
+if TYPE_CHECKING:
+    from vegan_tf.inference.segmenter import Segmenter
+
+Model = Union[str, os.PathLike[str], "Segmenter"]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Case:
+    name: str
+    path: Path
+    photo: Photo
+    truth: np.ndarray
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Prediction:
+    """A mask, bool [h, w], and a soft mask, uint8 [h, w]. A model adds its score and, on request, its VER and edit."""
+
+    mask: np.ndarray
+    soft: np.ndarray
+    quality: float | None = None
+    ver: Callable[[], np.ndarray] | None = None
+    edit: Callable[[], Image.Image] | None = None
+
+
+Method = Callable[[Iterable[Case]], Iterator[tuple[Case, Prediction]]]
+
+
+def model_method(model: Model, **options: Any) -> Method:
+    """`options` are `Segmenter.load`'s. A model that is not loaded yet loads on first use."""
+    from vegan_tf.inference.segmenter import Segmenter
+    from vegan_tf.inference.stored import find_model
+
+    if isinstance(model, str | os.PathLike):
+        find_model(model)  # so that a mistyped last model is named before the first is scored
+    elif options:
+        raise VeganError(f"{' and '.join(options)} cannot be set on a loaded Segmenter; pass them to Segmenter.load")
+
+    @functools.cache
+    def load() -> Segmenter:
+        return Segmenter.load(model, **options) if isinstance(model, str | os.PathLike) else model
+
+    def predict(cases: Iterable[Case]) -> Iterator[tuple[Case, Prediction]]:
+        segmenter, waiting = load(), collections.deque[Case]()
+        effect = None if segmenter.settings.effect in EFFECTS.names else "black_bg"
+
+        def photos() -> Iterator[Photo]:
+            for case in cases:
+                waiting.append(case)
+                yield case.photo
+
+        for result in segmenter.stream(photos()):
+            ver, edit = functools.partial(getattr, result, "ver"), lambda result=result: result.edit(effect)
+            yield waiting.popleft(), Prediction(result.mask > 0, result.alpha, float(result.score), ver, edit)
+
+    return predict
+
+
+def baseline_method(name: str) -> Method:
+    baseline = find_baseline(name)
+    return lambda cases: ((case, Prediction(*baseline(case.photo.flat()))) for case in cases)
+
+
+def folder_method(folder: Path, photos: Sequence[Path], images: Path) -> Method:
+    """Refuses a folder that lacks any photo's mask: leaving out a tool's failures would flatter it."""
+    files = match(photos, images, find_photos(folder), folder)
+    if missing := [photo for photo in photos if photo not in files]:
+        example = missing[0].relative_to(images).with_suffix(".png")
+        raise VeganError(f"{folder} has no mask for {len(missing)} of {len(photos)} photos; expected {example} there")
+
+    def predict(cases: Iterable[Case]) -> Iterator[tuple[Case, Prediction]]:
+        for case in cases:
+            soft = read_soft_mask(files[case.path])
+            check_upright(files[case.path], soft, case.photo)
+            yield case, Prediction(soft > 127, soft)
+
+    return predict
+
+
+def check_upright(path: Path, mask: np.ndarray, photo: Photo) -> None:
+    """A mask may have any size, but one on its side was made by a tool that ignored the photo's EXIF orientation."""
+    (height, width), (down, across) = photo.pixels.shape[:2], mask.shape
+    if abs(height / width - 1) > 0.05 and abs(down / across * height / width - 1) < 0.02:
+        raise VeganError(f"{path} is {across}x{down} and its upright photo is {width}x{height}; turn the mask upright")
+
+
+def fit(prediction: Prediction, shape: tuple[int, ...]) -> Prediction:
+    """The prediction at `shape`, [h, w]."""
+    if prediction.mask.shape == shape:
+        return prediction
+    mask, soft = (
+        np.asarray(Image.fromarray(levels).resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+        for levels in (prediction.mask * np.uint8(255), prediction.soft)
+    )
+    return dataclasses.replace(prediction, mask=mask > 127, soft=soft)

@@ -1,0 +1,102 @@
+"""Scoring models, baselines and other tools against true masks."""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from vegan_tf import metrics
+from vegan_tf.data.datasets import Folder, load_splits
+from vegan_tf.data.masks import MaskFormat
+from vegan_tf.errors import VeganError
+from vegan_tf.evaluation import report, tables
+from vegan_tf.evaluation.cases import Cases
+from vegan_tf.evaluation.methods import Method, Model, baseline_method, fit, folder_method, model_method
+from vegan_tf.evaluation.scores import Evaluation, PhotoScores, summarise
+from vegan_tf.progress import progress
+
+log = logging.getLogger(__name__)
+
+
+def evaluate(
+    model: Model | Sequence[Model] | Mapping[str, Model] | None = None,
+    images: Folder | None = None,
+    masks: Folder | None = None,
+    *,
+    dataset: str | None = None,
+    dataset_dir: Folder | None = None,
+    split: str | None = None,
+    seed: int = 0,
+    baselines: str | Sequence[str] = (),
+    predictions: Folder | Sequence[Folder] | Mapping[str, Folder] = (),
+    binarization: str | None = None,
+    backbone: str = "",
+    mask_format: str = "auto",
+    unlabelled: str = "auto",
+    figure_values: Sequence[str | int] = (),
+    unlabelled_values: Sequence[str | int] = (),
+    limit: int | None = None,
+    report_dir: Folder | None = None,
+) -> Evaluation:
+    """Scores every model, folder of `predictions` and baseline on the same photos. The arguments are `vegan_eval`'s.
+
+    A model is a run, an export, a shipped model's name or a loaded `Segmenter`; give one, a list, or a dict by name.
+    With nothing to score given, the shipped model is scored. The result has the first method's figures, such as
+    `.iou`, and every method's in `.methods`. Photos that cannot be read are logged and listed in `.failed`.
+    """
+    if bool(images) != bool(masks) and not dataset:
+        raise VeganError("--images and --masks go together; see --help")
+    if limit is not None and limit < 1:
+        raise VeganError(f"expected a --limit of 1 or more, found {limit}")
+    form = MaskFormat(mask_format, unlabelled, figure_values, unlabelled_values)
+    split, subset = next(iter(load_splits(images, masks, dataset, dataset_dir, split, seed, form).items()))
+    cases = Cases(subset, limit)
+
+    photos = [photo for photo, _ in cases.pairs.values()]
+    others = [(name, folder_method(Path(folder), photos, subset.folder)) for name, folder in _named(predictions)]
+    others += [(name, baseline_method(name)) for name, _ in _named(baselines)]
+    options = {name: value for name, value in (("binarization", binarization), ("backbone", backbone)) if value}
+    models = _named(model) or ([] if others else _named("default"))
+    methods = _distinct([(name, model_method(one, **options)) for name, one in models] + others)
+    if report_dir:
+        os.makedirs(report_dir, exist_ok=True)  # now, and not after an hour of scoring
+
+    scored = {name: _score(name, method, cases) for name, method in methods.items()}
+    first = next(iter(scored.values()))
+    summaries = {name: summarise(rows, None if rows is first else first) for name, rows in scored.items()}
+    evaluation = Evaluation(**vars(next(iter(summaries.values()))), methods=summaries, failed=cases.failed)
+    for note in cases.notes():
+        log.info("%s", note)
+    if report_dir:
+        title = f"{dataset}, split {split}" if dataset else os.fspath(subset.folder)
+        tables.write_tables(Path(report_dir), evaluation, title, cases.notes())
+        report.write_report(Path(report_dir), evaluation, title, methods, cases)
+    return evaluation
+
+
+def _score(name: str, method: Method, cases: Cases) -> list[PhotoScores]:
+    rows = []
+    results = method(cases.read(cases.pairs))
+    for case, guess in progress(results, name, "photo", total=len(cases.pairs)):
+        guess, truth = fit(guess, case.truth.shape), case.truth
+        overlaps = metrics.iou(guess.mask, truth), metrics.boundary_iou(guess.mask, truth)
+        rows.append(PhotoScores(case.name, *overlaps, *metrics.soft_scores(guess.soft, truth), guess.quality))
+    if not rows:
+        raise VeganError("no photo could be scored")
+    return rows
+
+
+def _named(given: Any) -> list[tuple[str, Any]]:
+    """One thing, several, or a dict of them, as (name, thing)."""
+    if isinstance(given, Mapping):
+        return list(given.items())
+    items = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+    return [(os.fspath(item) if isinstance(item, str | os.PathLike) else "model", item) for item in items]
+
+
+def _distinct(methods: list[tuple[str, Method]]) -> dict[str, Method]:
+    named: dict[str, Method] = {}
+    for number, (name, method) in enumerate(methods, 1):
+        named[f"{name} ({number})" if name in named else name] = method
+    return named
