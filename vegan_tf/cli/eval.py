@@ -9,7 +9,7 @@ import os
 from absl import flags
 
 from vegan_tf.cli import common
-from vegan_tf.cli.masks import define_data_flags
+from vegan_tf.cli.data_flags import define_data_flags
 from vegan_tf.errors import VeganError
 from vegan_tf.evaluation.baselines import BASELINES
 from vegan_tf.evaluation.scoring import evaluate

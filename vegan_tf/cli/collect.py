@@ -1,0 +1,71 @@
+"""Gathers photos to train on: from Flickr, with the key in FLICKR_API_KEY, or from an archive of your own.
+
+vegan_collect --tags="black background" --count=4000 --output_dir=samples
+vegan_collect --random --count=4000 --output_dir=inputs
+vegan_collect --from_folder=archive --effect=black_bg --output_dir=samples
+"""
+
+import os
+
+from absl import flags
+
+from vegan_tf.cli import common
+from vegan_tf.data.collection import CREDITS, collect
+from vegan_tf.data.flickr import API_URL, LICENCES, OPEN_LICENCES, Flickr
+from vegan_tf.errors import VeganError
+from vegan_tf.registry import EFFECTS
+
+
+def main() -> None:
+    values = flags.FlagValues()
+    flags.DEFINE_string("output_dir", None, "The folder to fill. A second run goes on filling it.", flag_values=values)
+    flags.DEFINE_list("tags", [], "Flickr tags to search for.", flag_values=values)
+    flags.DEFINE_enum("tag_mode", "all", ["all", "any"], "Which of the tags a photo must have.", flag_values=values)
+    flags.DEFINE_bool("random", False, "Take Flickr photos at random, whatever their tags.", flag_values=values)
+    flags.DEFINE_integer("seed", 0, "Of --random.", flag_values=values)
+    flags.DEFINE_integer("count", 1000, "How many Flickr photos the folder should hold.", 1, flag_values=values)
+    flags.DEFINE_integer("per_owner", 20, "The most photos to take from one photographer.", 1, flag_values=values)
+    flags.DEFINE_list("licences", ",".join(OPEN_LICENCES), f"From {', '.join(LICENCES)}.", flag_values=values)
+    flags.DEFINE_string("api_url", API_URL, "The address of the API.", flag_values=values)
+    flags.DEFINE_string("from_folder", None, "An archive to copy photos that show --effect from.", flag_values=values)
+    flags.DEFINE_string("effect", None, f"For --from_folder: {', '.join(EFFECTS.names)}.", flag_values=values)
+    common.run(__doc__, values, _collect)
+
+
+def _collect(values: flags.FlagValues, arguments: list[str]) -> None:
+    common.require(values, "output_dir")
+    tags = [tag for tag in values.tags if tag]
+    if sum(map(bool, (tags, values.random, values.from_folder))) != 1:
+        raise VeganError("give one of --tags, --random and --from_folder; see --help")
+    if values.from_folder:
+        _sift(values)
+        return
+    if values.effect:
+        raise VeganError("--effect goes with --from_folder; vegan_train screens the photos that a tag brings")
+    flickr = Flickr(values.licences, values.api_url)
+    listings = flickr.by_tags(tags, values.tag_mode) if tags else flickr.at_random(values.seed)
+    done = collect(flickr, listings, values.output_dir, values.count, values.per_owner)
+    if not done.total:
+        raise VeganError("no photo was found; try other --tags, --tag_mode=any or more --licences")
+    print(f"{done.total} photos in {values.output_dir}, credited in {os.path.join(values.output_dir, CREDITS)}")
+    print(f"This run: {done.added} added, {done.duplicates} duplicates, {done.failed} that could not be downloaded")
+    if done.total < values.count:
+        print(f"Flickr lists no more within --licences and --per_owner; {values.count} were asked for")
+
+
+def _sift(values: flags.FlagValues) -> None:
+    common.require(values, "effect")
+    EFFECTS.check(values.effect)
+    if values["count"].present:
+        raise VeganError("--count is for Flickr; --from_folder copies every photo that shows the effect")
+    common.load_tensorflow()
+    from vegan_tf.training.sifting import sift
+
+    done = sift(values.from_folder, values.effect, values.output_dir)
+    if done.kept:
+        print(f"{done.kept} of {done.photos} photos show {values.effect} and are in {values.output_dir}", end="")
+        print(f"; {done.duplicates} duplicates were left out" if done.duplicates else "")
+    if done.failed:
+        raise VeganError(f"{done.failed} of {done.photos} photos, named above, were skipped")
+    if not done.kept:
+        raise VeganError(f"none of the {done.photos} photos in {values.from_folder} shows {values.effect}")
