@@ -13,6 +13,7 @@ import tensorflow as tf
 from vegan_tf.errors import VeganError
 from vegan_tf.models.exported import is_export, read_exported
 from vegan_tf.models.pretrained import pretrained_folder
+from vegan_tf.models.speed import product_type
 
 REPOSITORY = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
@@ -38,7 +39,12 @@ class Frozen(keras.layers.Layer):
         self.bias = self.add_weight(shape=bias.shape, initializer=lambda *_, **__: bias, trainable=False)
 
     def apply(self, rows: tf.Tensor) -> tf.Tensor:
-        return tf.nn.bias_add(tf.matmul(rows, self.kernel), self.bias)
+        """The result is of `product_type()`."""
+        kernel, bias, dtype = self.kernel, self.bias, product_type()
+        if dtype != tf.float32:
+            with tf.init_scope():  # cast once, not at every call
+                kernel, bias = tf.cast(kernel, dtype), tf.cast(bias, dtype)
+        return tf.nn.bias_add(tf.matmul(tf.cast(rows, dtype), kernel), bias)
 
 
 class Block(keras.layers.Layer):
@@ -60,9 +66,10 @@ class Block(keras.layers.Layer):
         query, key, value = tf.split(tf.transpose(qkv, [0, 2, 1, 3]), 3, axis=1)
         logits = tf.matmul(query * depth**-0.5, key, transpose_b=True)
         mixed = tf.transpose(tf.matmul(tf.nn.softmax(logits), value), [0, 2, 1, 3])
-        rows += self.project.apply(tf.reshape(mixed, [-1, channels]))
-        rows += self.contract.apply(tf.nn.gelu(self.expand.apply(normalize(rows))))
-        return rows, logits[:, :, 0]
+        # The sums stay in float32: in bfloat16 the later blocks' small terms would be rounded away.
+        rows += tf.cast(self.project.apply(tf.reshape(mixed, [-1, channels])), tf.float32)
+        rows += tf.cast(self.contract.apply(tf.nn.gelu(self.expand.apply(normalize(rows)))), tf.float32)
+        return rows, tf.cast(logits[:, :, 0], tf.float32)
 
 
 class DinoV2(keras.Model):
@@ -107,7 +114,7 @@ class DinoV2(keras.Model):
         count = 1 + side * side
         patches = tf.reshape((photos - MEAN) / STD, [-1, self.patch, side, self.patch * 3])
         patches = tf.reshape(tf.transpose(patches, [0, 2, 1, 3]), [-1, self.patch * self.patch * 3])
-        tokens = tf.reshape(self.embed.apply(patches), [-1, side * side, self.channels])
+        tokens = tf.reshape(tf.cast(self.embed.apply(patches), tf.float32), [-1, side * side, self.channels])
         tokens = tf.pad(tokens, [[0, 0], [1, 0], [0, 0]]) + np.concatenate([self.class_token, self.positions_at(side)])
         rows, layers = tf.reshape(tokens, [-1, self.channels]), []
         for block in self.blocks:
