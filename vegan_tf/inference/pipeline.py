@@ -6,7 +6,6 @@
     cut = cutout(pixels, alpha, own_alpha); edit(flat photo, cut, effect)
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from vegan_tf.binarization.edges import full_alpha
 from vegan_tf.editor import to_alpha
 from vegan_tf.inference.compositing import cutout, edit, flatten
 from vegan_tf.inference.quality import quality
+from vegan_tf.models.base import Generator
 from vegan_tf.resizing import resize
 
 __all__ = ["Prediction", "binarize", "cutout", "edit", "flatten", "full_alpha", "predict", "shrink", "to_mask"]
@@ -33,14 +33,14 @@ def shrink(photo: tf.Tensor, size: int) -> tf.Tensor:
     return resize(photo, size, size)
 
 
-def predict(generator: Callable[[tf.Tensor], tf.Tensor], small: tf.Tensor, binarization: str) -> Prediction:
+def predict(generator: Generator, small: tf.Tensor, binarization: str) -> Prediction:
     """For photos [batch, size, size, 3] from `shrink`."""
-    return binarize(small, generator(small), binarization)
+    return binarize(small, generator(small), binarization, generator.settings.editor)
 
 
-def binarize(small: tf.Tensor, ver: tf.Tensor, binarization: str) -> Prediction:
+def binarize(small: tf.Tensor, ver: tf.Tensor, binarization: str, editor: str = "alpha") -> Prediction:
     """The half of `predict` after the generator. `superpixels` calls Python, so it cannot be exported."""
-    alpha = refined = to_alpha(ver)
+    alpha = refined = to_alpha(ver, editor)
     if binarization == "bilateral":
         refined = bilateral.refine(small, alpha)
     elif binarization == "superpixels":
