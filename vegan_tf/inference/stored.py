@@ -1,6 +1,7 @@
 """A model as files: `model.json` with its settings, and `weights.safetensors` with the generator's own weights."""
 
 import dataclasses
+import logging
 import os
 from pathlib import Path
 
@@ -15,8 +16,10 @@ from vegan_tf.models.exported import IN_EXPORT, is_export
 from vegan_tf.models.settings import BINARIZATIONS, ModelSettings
 from vegan_tf.registry import GENERATORS
 
+log = logging.getLogger(__name__)
+
 SHIPPED = Path(__file__).parent.parent / "shipped"
-RUN_SETTINGS = "settings.json"
+RUN_SETTINGS = "run.json"
 
 
 def save_model(generator: Generator, folder: str, dtype: str = "float32", portable: bool = False) -> None:
@@ -61,6 +64,8 @@ def load_model(model: str | os.PathLike[str] | None = None, backbone: str = "") 
     if generator.backbone is not None and folder.endswith(IN_EXPORT) and not is_export(export):
         raise VeganError(f"{folder} lacks backbone.json; copy the whole export again")
     load_weights(generator, folder)
+    if not settings.trained:
+        log.warning("%s is an untrained trial, cut short by --steps: its masks mean little", model)
     return generator
 
 
