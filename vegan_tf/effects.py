@@ -56,9 +56,17 @@ class FlatBackground(Effect):
         return tf.zeros_like(photos) + self.level
 
     def read_back(self, samples: tf.Tensor, tokens: tf.Tensor | None = None) -> tf.Tensor:
+        return self._differs(samples, self._ground(samples)[:, None]) * super().read_back(samples)
+
+    def shown_in(self, samples: tf.Tensor) -> tf.Tensor:
+        # A dark or bright photo is not enough: the ground must be even.
+        even = tf.reduce_max(tf.abs(frame(samples) - self._ground(samples)), axis=-1) < 8
+        return super().shown_in(samples) & (tf.reduce_mean(tf.cast(even, tf.float32), axis=1) > 0.4)
+
+    def _ground(self, samples: tf.Tensor) -> tf.Tensor:
+        """The frame's median colour, as far as that is near `level`: [batch, 1, 3]."""
         frames = tf.sort(frame(samples), axis=1)
-        ground = tf.clip_by_value(frames[:, frames.shape[1] // 2], self.level - 25, self.level + 25)
-        return self._differs(samples, ground[:, None, None]) * super().read_back(samples)
+        return tf.clip_by_value(frames[:, frames.shape[1] // 2, None], self.level - 25, self.level + 25)
 
 
 class BlackBackground(FlatBackground):
@@ -78,7 +86,9 @@ class ColorSelectivo(Effect):
 
     def shown_in(self, samples: tf.Tensor) -> tf.Tensor:
         # Black and white grounds have no colour either, but they have no picture in them.
-        return super().shown_in(samples) & (tf.math.reduce_std(frame(grey(samples)), axis=[1, 2]) > 12)
+        edge = frame(samples)
+        lit = (tf.abs(grey(edge) - 128) < 100) & (self._differs(edge, grey(edge)) == 0)
+        return super().shown_in(samples) & (tf.reduce_mean(tf.cast(lit, tf.float32), axis=[1, 2]) > 0.4)
 
     def cues(self, pictures: tf.Tensor) -> list[tf.Tensor]:
         return [tf.reduce_mean(tf.abs(pictures - grey(pictures)), axis=-1, keepdims=True) / 32]
@@ -104,8 +114,9 @@ class Defocus(Effect):
         # A blurred patch has coarse contrast without fine detail; a clear sky or a black ground has neither.
         smooth = box_mean(grey(samples), 3)
         fine, coarse = rescale(detail(samples), 16), rescale(tf.abs(smooth - box_mean(grey(samples), 11)), 16)
-        blurred = tf.reduce_mean(tf.cast((fine < 0.22 * coarse + 0.15) & (coarse > 0.6), tf.float32), axis=[1, 2, 3])
-        return (blurred > 0.25) & (tf.reduce_mean(tf.cast(fine > 2.5, tf.float32), axis=[1, 2, 3]) > 0.02)
+        kinds = tf.concat([(fine < 0.22 * coarse + 0.15) & (coarse > 0.6), fine > 2.5, coarse < 0.1], axis=-1)
+        blurred, sharp, blank = tf.unstack(tf.reduce_mean(tf.cast(kinds, tf.float32), axis=[1, 2]), axis=1)
+        return (blurred > 0.25) & (sharp > 0.02) & (blank < 0.25)
 
     def cues(self, pictures: tf.Tensor) -> list[tf.Tensor]:
         return [detail(pictures) / 8]

@@ -27,14 +27,14 @@ def read_flagfile(path: str | os.PathLike[str], depth: int = 0) -> list[str]:
 
     arguments = []
     for number, line in enumerate(text.splitlines(), 1):
-        rest = " ".join(line.removesuffix("\\").split("\t")).strip().removesuffix(" \\")
+        rest = line.strip().removesuffix("\\")
         while rest and not rest.startswith(("#", "//")):
             match = _FLAG.match(rest)
             if not match:
                 raise VeganError(f"{path}, line {number}: expected --name=value, found {rest[:60]!r}")
             name, value, rest = match[1], match[2], rest[match.end() :].lstrip()
             if value is not None:
-                value = os.path.expanduser(re.sub(r"""^(["'])(.*)\1$""", r"\2", value.strip()))
+                value = os.path.expanduser(re.sub(r"""^["'\u201c\u2018](.*)["'\u201d\u2019]$""", r"\1", value.strip()))
             if name == "flagfile" and value:
                 arguments += read_flagfile(value, depth + 1)
             else:

@@ -23,7 +23,7 @@ from vegan_tf.training.tables import backbone_digest, derived_table, record_tabl
 
 log = logging.getLogger(__name__)
 
-ALMOST_NONE, FEW, MANY = 0.1, 0.25, 0.4  # shares of the samples
+ALMOST_NONE, FEW, MANY = 0.15, 0.3, 0.4  # shares of the samples
 ON_SHEET = 96
 
 

@@ -49,6 +49,7 @@ class Settings:
         "The generator's arithmetic in training. auto is mixed on GPUs that have bfloat16.",
         choices=("auto", "float32", "mixed_bfloat16"),
     )
+    xla: bool = _setting(True, "Compile losses and gradients with XLA.")
 
     screen: bool = _setting(True, "Leave out samples that do not show the effect.")
     max_samples: int = _setting(400, "The most samples to use. 0 is all.")
@@ -70,6 +71,9 @@ class Settings:
     round_steps: int = _setting(600, "Updates in a round.", least=1)
     round_batch_size: int = _setting(8, "Photos in a self-training update, over all devices.", least=1, most=4096)
     round_learning_rate: float = _setting(1e-3, "AdamW's peak rate in a round.")
+    label_size: int = _setting(
+        336, "The side at which the backbone sees the inputs to label them.", least=16, most=1024
+    )
     keep: float = _setting(0.7, "The share of photos, the surest, that a round fits.", least=0.01, most=1)
     refine_labels: bool = _setting(True, "Move the masks' edges to the photos' before a round fits them.")
 

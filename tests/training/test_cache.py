@@ -1,0 +1,131 @@
+"""Records and the cache."""
+
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from vegan_tf import VeganError
+from vegan_tf.data import records
+from vegan_tf.effects import BlackBackground, WhiteBackground
+from vegan_tf.training import samples, tables
+from vegan_tf.training.cluster import Cluster
+from vegan_tf.training.feed import Order
+from vegan_tf.training.run_folder import RunFolder
+from vegan_tf.training.screening import screen
+from vegan_tf.training.settings import make_settings
+from vegan_tf.training.sources import PhotoSource
+
+
+@pytest.fixture
+def cluster(tmp_path, monkeypatch):
+    monkeypatch.setenv("VEGAN_CACHE_DIR", str(tmp_path / "cache"))
+    return Cluster(tf.distribute.get_strategy())
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Three plain photos of levels 50, 100 and 150."""
+    (tmp_path / "photos").mkdir()
+    for level in (50, 100, 150):
+        Image.new("RGB", (900, 300), (level,) * 3).save(tmp_path / f"photos/{level:03d}.png")
+    return tmp_path / "photos"
+
+
+def levels(found, cluster):
+    return tables.photo_table(found, 16).fill(cluster).column("photo").mean(axis=(1, 2, 3)).round().tolist()
+
+
+def test_an_unreadable_photo_is_named_and_skipped_every_time(folder, cluster, caplog):
+    (folder / "broken.jpg").write_bytes(b"\xff\xd8\xff")
+    for _ in range(2):
+        caplog.clear()
+        assert levels(PhotoSource(str(folder)).open(cluster), cluster) == [50, 100, 150]
+        assert caplog.text.count("broken.jpg") == 1
+
+
+def test_a_changed_photo_is_computed_again_though_its_name_and_date_stay(folder, cluster):
+    levels(PhotoSource(str(folder)).open(cluster), cluster)
+    stat = (folder / "100.png").stat()
+    Image.new("RGB", (900, 300), (7, 7, 7)).save(folder / "100.png")
+    os.utime(folder / "100.png", ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    found = PhotoSource(str(folder)).open(cluster)
+    assert tables.photo_table(found, 16).missing() == [1]
+    assert levels(found, cluster) == [50, 7, 150]
+
+
+def test_cut_off_cache_files_are_rebuilt(folder, cluster, tmp_path):
+    levels(PhotoSource(str(folder)).open(cluster), cluster)
+    for path in (tmp_path / "cache").rglob("*"):
+        if path.is_file():
+            path.write_bytes(path.read_bytes()[:-5])
+    assert levels(PhotoSource(str(folder)).open(cluster), cluster) == [50, 100, 150]
+
+
+def test_written_shards_train_like_their_folder_and_damage_is_named(folder, cluster, monkeypatch, tmp_path):
+    monkeypatch.setattr(records, "SHARD_PHOTOS", 2)
+    sources = [records.Source(path.name, path) for path in sorted(folder.iterdir())]
+    assert records.write_records(sources, str(tmp_path / "shards")) == 3
+    pattern = str(tmp_path / "shards/*.tfrecord")
+    assert PhotoSource(pattern).open(cluster).keys == PhotoSource(str(folder)).open(cluster).keys
+
+    last = tmp_path / "shards/part-00001-of-00002.tfrecord"
+    last.write_bytes(last.read_bytes()[:-5])
+    with pytest.raises(VeganError, match=f"{last} is cut off"):
+        PhotoSource(pattern).open(cluster)
+    last.unlink()
+    with pytest.raises(VeganError, match="holds 1 of its 2 shards"):
+        PhotoSource(str(tmp_path / "shards"))
+
+
+def test_records_of_a_later_format_are_refused(folder, tmp_path):
+    example = tf.train.Example.FromString(records.encode(records.Source("a", folder / "050.png")))
+    example.features.feature["format_version"].int64_list.value[0] = 99
+    with tf.io.TFRecordWriter(path := str(tmp_path / "later.tfrecord")) as writer:
+        writer.write(example.SerializeToString())
+    with pytest.raises(VeganError, match="format version 99"):
+        records.read_records([path])
+
+
+def test_samples_are_composed_from_masks_for_each_effect(folder, cluster, tmp_path):
+    (tmp_path / "masks").mkdir()
+    for path in folder.iterdir():
+        Image.fromarray(np.repeat([[255, 0, 0]], 300, axis=1).repeat(300, axis=0).astype(np.uint8)).save(
+            tmp_path / "masks" / path.name
+        )
+    found = PhotoSource(str(folder), str(tmp_path / "masks")).open(cluster)
+    for effect, ground in ((BlackBackground(), 0), (WhiteBackground(), 255)):
+        table = samples.sample_table(found, 30, effect).fill(cluster)
+        assert list(table.spec) == ["photo"]
+        assert table.column("photo")[1, 15, [2, 25], 0].tolist() == [100, ground]
+
+
+def test_screening_leaves_out_plain_photos_and_shows_them(scenes, cluster, tmp_path, caplog):
+    shutil.copytree(scenes / "flower_on_black", tmp_path / "mixed/good")
+    shutil.copytree(scenes / "test/images", tmp_path / "mixed/noise")
+    settings = make_settings(inputs="unused", samples=tmp_path / "mixed", run_dir=tmp_path / "run")
+    caplog.set_level("INFO")
+    found = PhotoSource(settings.samples).open(cluster)
+    chosen = samples.choose_samples(found, BlackBackground(), RunFolder(settings, cluster))
+    assert [Path(name).parent.name for name in chosen.names] == ["good"] * 8
+    assert "left out 4 of 12 samples" in caplog.text
+    assert Image.open(tmp_path / "run/left_out_samples.png").width > 4 * 128
+
+
+def test_catalogue_shots_on_off_white_pass_as_white(scenes):
+    shown = [shown for _, shown in screen(sorted((scenes / "catalogue").iterdir()), "white_bg")]
+    assert shown == [number != 14 for number in range(20)]  # that one fills the frame
+
+
+@given(st.integers(1, 30), st.integers(1, 9), st.integers(0, 99))
+def test_each_pass_of_the_order_takes_every_row_once(count, size, seed):
+    order = Order(np.arange(count), seed)
+    passes = np.concatenate([order.take(number, size) for number in range(count)]).reshape(size, count)
+    assert (np.sort(passes) == np.arange(count)).all()
+    assert (Order(np.arange(count), seed).take(count - 1, size) == passes.ravel()[-size:]).all()

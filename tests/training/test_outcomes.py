@@ -1,0 +1,109 @@
+"""What training learns, and how it stops when it cannot."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from vegan_tf import Segmenter, VeganError, evaluate, train
+from vegan_tf.data.scenes import write_scenes
+from vegan_tf.inference.stored import load_model
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_samples_decide_which_figure_is_learned(tmp_path):
+    scenes = write_scenes(tmp_path, inputs=48, samples=12, tests=8)
+    settings = {"inputs": scenes / "inputs", "samples": scenes / "flower_on_black", "label_size": 224, "rounds": 1}
+    model = Segmenter.load(train(**settings, imitation_steps=150, round_steps=100, run_dir=tmp_path / "run"))
+
+    def iou(figure):
+        return evaluate(model, images=scenes / "test/images", masks=scenes / f"test/{figure}_masks").iou
+
+    assert iou("flower") > 0.75  # an untrained model's masks are empty: 0
+    assert iou("product") < 0.05
+
+
+def test_the_example_flagfile_runs_from_a_checkout(scenes, tiny_backbone, tmp_path):
+    shutil.copytree(scenes, tmp_path / "demo/scenes")
+    line = [ROOT / "bin/vegan_train", "--effect=black_bg", f"--flagfile={ROOT / 'examples/black_bg.flags'}"]
+    trial = ["--steps=2", "--rounds=0", f"--backbone={tiny_backbone}"]
+    done = subprocess.run([*line, *trial], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == "runs/example/export/1\n", done.stderr
+    assert "untrained" in done.stderr
+    assert not load_model(tmp_path / "runs/example").settings.trained
+
+
+def test_an_outside_effect_and_critic_train_and_the_export_needs_neither(tiny, scenes, as_flags, command, tmp_path):
+    composed = {"samples": scenes / "test/images", "sample_masks": scenes / "test/flower_masks"}
+    outside = {"import_module": ROOT / "examples/sepia.py", "effect": "sepia", "critic": "pooled"}
+    done = command("vegan_train", *as_flags(tiny, **composed, **outside, steps=2, rounds=0, run_dir=tmp_path))
+    assert done.returncode == 0, done.stderr
+    photo = scenes / "inputs/0000.png"
+    assert Segmenter.load(tmp_path)(photo).mask.shape == (256, 256)
+    served = tf.saved_model.load(tmp_path / "export/1").signatures["edit"](image_bytes=[photo.read_bytes()])
+    assert tf.io.decode_image(served["edit_bytes"][0]).shape == (256, 256, 3)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"learning_rate": 1e30}, "NaN"),
+        ({"learning_rate": 0.1, "average": 0, "border_weight": 1000, "cut_weight": 0}, "collapsed to empty"),
+    ],
+)
+def test_a_run_that_goes_wrong_says_why_and_exports_nothing(tiny, tmp_path, settings, cause):
+    with pytest.raises(VeganError, match=f"{cause}.*try"):
+        train(**tiny, **settings, critic_weight=0, likeness_weight=0, run_dir=tmp_path)
+    assert not (tmp_path / "export").exists()
+
+
+def test_a_run_lives_on_any_gfile_system_and_can_start_from_another(tiny, scenes):
+    truth = {"inputs": scenes / "test/images", "input_masks": scenes / "test/flower_masks", "imitation_steps": 0}
+    first = train(**{**tiny, **truth}, run_dir="ram://runs/first")
+    still = {**tiny, **truth, "round_learning_rate": 0, "round_steps": 1}
+    second = train(**still, start_from="ram://runs/first", seed=5, run_dir="ram://runs/second")
+    for one, other in zip(load_model(first).own_weights, load_model(second).own_weights, strict=True):
+        np.testing.assert_array_equal(one.numpy(), other.numpy())
+
+
+def test_samples_of_another_effect_stop_the_run_and_name_it(tiny, scenes, tmp_path):
+    with pytest.raises(VeganError, match=r"only 0 of 8 photos .* did you mean --effect=black_bg\?"):
+        train(**tiny, effect="white_bg", run_dir=tmp_path)
+    with pytest.raises(VeganError, match="plain photos need --sample_masks"):
+        train(**{**tiny, "samples": scenes / "inputs"}, run_dir=tmp_path)
+    assert not (tmp_path / "run.json").exists()
+
+
+def test_a_cache_too_small_is_refused_before_any_work(tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("VEGAN_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: shutil._ntuple_diskusage(10**9, 0, 5 * 10**6))
+    with pytest.raises(VeganError, match="the cache needs .* set VEGAN_CACHE_DIR"):
+        train(**{**tiny, "size": 448}, run_dir=tmp_path / "run")
+    assert os.listdir(tmp_path / "cache") == ["records"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"effect": "blak_bg"}, "unknown effect 'blak_bg'; did you mean black_bg?"),
+        ({"efect": "black_bg"}, "unknown flag '--efect'; did you mean --effect?"),
+        ({"recipe": "paper"}, "unknown recipe 'paper'"),
+        ({"batch_size": 0}, "--batch_size must lie between 1 and"),
+        ({"inputs": "absent"}, "absent is not a folder"),
+        ({"samples": "empty"}, "there are no photos in empty"),
+        ({"backbone": ""}, "could not download facebook/dinov2-small"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(tiny, as_flags, command, tmp_path, flags, message):
+    (tmp_path / "empty").mkdir()
+    offline = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
+    done = command("vegan_train", *as_flags(tiny, **flags, run_dir="run"), cwd=tmp_path, env=offline)
+    assert done.returncode == 1
+    assert len(done.stderr.splitlines()) == 1
+    assert message in done.stderr
+    assert not (tmp_path / "run").exists()
