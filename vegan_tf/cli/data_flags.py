@@ -3,7 +3,8 @@
 from absl import flags
 
 from vegan_tf.data.datasets import DATASETS
-from vegan_tf.data.masks import KINDS, UNLABELLED
+from vegan_tf.data.mask_kinds import KINDS
+from vegan_tf.data.masks import UNLABELLED
 
 
 def define_data_flags(values: flags.FlagValues) -> None:
