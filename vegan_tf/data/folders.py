@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from vegan_tf.data.photos import open_header
+from vegan_tf.data.photos import NeedsExtra, open_header
 from vegan_tf.errors import VeganError
 
 OUTPUT_KINDS = ("cutout", "mask", "edit", "ver")
@@ -17,6 +17,10 @@ _LOOKALIKES = frozenset("3fr arw cr2 cr3 dng erf iiq nef nrw orf pef raf rw2 sr2
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
 
+class NoPhotos(VeganError):
+    """What was given exists, and has no photo in it."""
+
+
 def find_photos(folder: str | os.PathLike[str]) -> list[Path]:
     """The photos in and below `folder`, sorted. Hidden files, other files and earlier results are passed over."""
     root = Path(folder)
@@ -24,7 +28,7 @@ def find_photos(folder: str | os.PathLike[str]) -> list[Path]:
         raise VeganError(f"{root} is a file, not a folder" if root.exists() else f"there is no folder {root}")
     photos = sorted(path for path in _walk(root, frozenset()) if is_photo(path))
     if not photos:
-        raise VeganError(f"there are no photos in {root}")
+        raise NoPhotos(f"there are no photos in {root}")
     return photos
 
 
@@ -37,7 +41,7 @@ def is_photo(path: Path) -> bool:
         with path.open("rb") as file:
             open_header(file)
     except Exception as error:
-        return type(error) is VeganError  # a HEIC without the extra is a photo all the same
+        return isinstance(error, NeedsExtra)
     return True
 
 

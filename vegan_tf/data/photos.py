@@ -6,6 +6,7 @@ import functools
 import io
 import math
 import os
+import threading
 from collections.abc import Iterator
 from typing import IO
 
@@ -17,6 +18,7 @@ from vegan_tf.errors import VeganError
 MAX_PIXELS = 256_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "JPEG2000", "PPM")
 
+_CALLERS_IMAGES = threading.Lock()  # an image loads on first use, and two threads may be given the same one
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -29,8 +31,8 @@ _UPRIGHT = {
 }
 
 
-class NotAPhoto(VeganError):
-    """The file does not begin as any of `FORMATS` does."""
+class NeedsExtra(VeganError):
+    """The file is a photo, of a format whose decoder is not installed."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -67,7 +69,8 @@ def read_photo(source: PhotoSource, at_least: int | None = None, name: str | Non
         if isinstance(source, np.ndarray):
             return _to_photo(_from_array(source))
         if isinstance(source, Image.Image):
-            return _to_photo(source)
+            with _CALLERS_IMAGES:
+                return _to_photo(source)
         if not is_path and not isinstance(source, bytes | bytearray | memoryview):
             raise VeganError(f"expected a path, bytes, a PIL image or an array, found {type(source).__name__}")
         with io.BytesIO(source) if not isinstance(source, str | os.PathLike) else open(source, "rb") as file:
@@ -92,8 +95,10 @@ def open_header(file: IO[bytes]) -> Image.Image:
             with contextlib.suppress(SyntaxError):  # Pillow's way to say that the format is another
                 return factory(file)
     if start[4:8] == b"ftyp" and start[8:12] in _HEIF_BRANDS and "HEIF" not in Image.OPEN:
-        raise VeganError('HEIC photos need the heic extra: pip install ".[heic]" in the vegan-tf folder')
-    raise NotAPhoto("it is damaged, or not a JPEG, PNG, WebP, AVIF, HEIC, TIFF, BMP or GIF" if start else "it is empty")
+        raise NeedsExtra('HEIC photos need the heic extra: pip install ".[heic]" in the vegan-tf folder')
+    raise VeganError(
+        "it is damaged, or not a JPEG, PNG, WebP, AVIF, HEIC, TIFF, BMP or GIF" if start else "it is empty"
+    )
 
 
 @functools.cache
@@ -112,7 +117,7 @@ def _naming(name: str) -> Iterator[None]:
         yield
     except Exception as error:  # on damaged data, decoders raise errors of every family
         cause = getattr(error, "strerror", None) or " ".join(str(error).split()) or type(error).__name__
-        raise (NotAPhoto if isinstance(error, NotAPhoto) else VeganError)(f"cannot read {name}: {cause}") from error
+        raise VeganError(f"cannot read {name}: {cause}") from error
 
 
 def _within_limit(image: Image.Image) -> Image.Image:

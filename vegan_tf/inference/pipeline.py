@@ -1,9 +1,9 @@
 """The one builder of photo-to-mask. An export traces these stages in float32; `Segmenter` runs them for speed.
 
-    small = shrink(flatten(pixels, own_alpha), size)        one photo
-    ver, refined, score = predict(generator, batch of small, binarization)
-    alpha = full_alpha(flat photo, refined)                 one photo; its mask is `to_mask(alpha, own_alpha)`
-    cut = cutout(pixels, alpha, own_alpha); edit(flat photo, cut, effect)
+small = shrink(flatten(pixels, own_alpha), size)        one photo
+ver, refined, score = predict(generator, batch of small, binarization)
+alpha = full_alpha(flat photo, refined)                 one photo; its mask is `to_mask(alpha, own_alpha)`
+cut = cutout(pixels, alpha, own_alpha); edit(flat photo, cut, effect)
 """
 
 from typing import NamedTuple

@@ -59,7 +59,7 @@ class Block(keras.layers.Layer):
         self.contract = Frozen(arrays, f"{prefix}contract")
 
     def apply(self, rows: tf.Tensor, count: int) -> tuple[tf.Tensor, tf.Tensor]:
-        """Tokens [batch * count, channels] to the same, and the class token's attention logits [batch, heads, count]."""
+        """Tokens [batch * count, channels] to the same, and the class token's logits [batch, heads, count]."""
         channels = rows.shape[-1]
         depth = channels // self.heads
         qkv = tf.reshape(self.qkv.apply(normalize(rows)), [-1, count, 3 * self.heads, depth])

@@ -1,0 +1,48 @@
+"""A colour or a picture to put behind a figure."""
+
+import contextlib
+import io
+import os
+import re
+
+import numpy as np
+from PIL import Image, ImageCms, ImageColor, ImageOps
+
+from vegan_tf.data.photos import Photo, PhotoSource, read_photo
+from vegan_tf.errors import VeganError
+
+Background = PhotoSource | tuple[int, int, int]
+
+
+def read_background(background: Background) -> Photo:
+    """A colour becomes an sRGB photo of one pixel. Text is a file's name if there is such a file, else a colour."""
+    if isinstance(background, tuple | list):
+        background = ",".join(map(str, background))
+    if not isinstance(background, str):
+        return read_photo(background)
+    if os.path.isfile(path := os.path.expanduser(background)):
+        return read_photo(path)
+    text = re.sub(r"^(?=[0-9a-f]{6}$)", "#", background.lower().replace(" ", ""))
+    try:
+        colour = ImageColor.getrgb(re.sub(r"^\(?(\d+,\d+,\d+)\)?$", r"rgb(\1)", text))
+    except ValueError as error:
+        advice = "give a picture's path, or a colour such as white, ffcc00 or 255,204,0"
+        raise VeganError(f"the background {background!r} is neither a file nor a colour; {advice}") from error
+    if max(colour) > 255 or colour[3:] not in ((), (255,)):
+        raise VeganError(f"the background colour {background!r} must be opaque, with values in 0..255")
+    return Photo(np.array([[colour[:3]]], np.uint8))
+
+
+def fit_background(background: Background, photo: Photo) -> np.ndarray:
+    """uint8 [1, 1, 3] for a colour and [h, w, 3] for a picture, in the colour space of the photo's pixels."""
+    ground = read_background(background)
+    image = Image.fromarray(ground.flat())
+    if image.size != (1, 1):
+        image = ImageOps.fit(image, (photo.pixels.shape[1], photo.pixels.shape[0]))
+    if ground.profile != photo.profile:
+        source, target = (
+            io.BytesIO(p.profile) if p.profile else ImageCms.createProfile("sRGB") for p in (ground, photo)
+        )
+        with contextlib.suppress(ImageCms.PyCMSError):  # a camera's or scanner's profile cannot be converted to
+            ImageCms.profileToProfile(image, source, target, inPlace=True)
+    return np.asarray(image)

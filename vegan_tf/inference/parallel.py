@@ -1,0 +1,43 @@
+"""Work on several photos at once, so that decoding and encoding overlap with the model."""
+
+import collections
+import os
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Done = TypeVar("Done")
+
+MAX_PIXELS_IN_HAND = 50_000_000
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def default_workers() -> int:
+    return min(cores(), 8)
+
+
+def in_order(
+    work: Callable[[Item], Done],
+    items: Iterable[Item],
+    workers: int | None = None,
+    pixels: Callable[[Item], int] = lambda _: 0,
+) -> Generator[tuple[Item, Future[Done]], None, None]:
+    """Each item with its future, in order. Only a few are taken ahead, and fewer if they have many `pixels`."""
+    workers = workers or default_workers()
+    ahead: collections.deque[tuple[Item, Future[Done]]] = collections.deque()
+    pool = ThreadPoolExecutor(workers)
+    try:
+        for item in items:
+            while ahead and pixels(item) + sum(pixels(taken) for taken, _ in ahead) > MAX_PIXELS_IN_HAND:
+                yield ahead.popleft()
+            ahead.append((item, pool.submit(work, item)))
+            if len(ahead) > workers + 1:
+                yield ahead.popleft()
+        while ahead:
+            yield ahead.popleft()
+    finally:
+        pool.shutdown(cancel_futures=True)
