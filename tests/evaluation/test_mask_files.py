@@ -60,6 +60,7 @@ WAYS = {
     "rgb.jpg": levels(255).convert("RGB"),
     "lossy.webp": levels(255).convert("RGB"),
     "opaque_rgba.png": levels(255).convert("RGBA"),
+    "nearly_opaque_rgba.png": colours((255, 255, 255, 255), (0, 0, 0, 254)),
     "cutout.png": Image.fromarray(np.dstack([PHOTO, levels(255)])),
     "faint_overlay.png": colours((255, 0, 0, 100), (0, 0, 0, 0)),
     "black_on_clear.png": colours((0, 0, 0, 255), (255, 255, 255, 0)),
@@ -143,6 +144,10 @@ def test_a_mask_is_turned_upright_as_its_photo_is(tmp_path):
 def test_a_tools_faint_map_stays_faint_and_its_zeros_and_ones_do_not(tmp_path):
     assert read_soft_mask(saved(tmp_path, levels(X // 4))).max() == 24
     assert (read_soft_mask(saved(tmp_path, levels(1))) == FIGURE * 255).all()
+
+
+def test_a_cutout_with_nothing_cut_is_all_figure(tmp_path):
+    assert read_soft_mask(saved(tmp_path, Image.fromarray(PHOTO).convert("RGBA"))).min() == 255
 
 
 def test_the_research_sets_are_read_as_their_authors_meant(data):

@@ -43,7 +43,7 @@ def _evaluate(values: flags.FlagValues, arguments: list[str]) -> int:
             raise VeganError(f"there is no folder {folder}")
     if values.model or not (values.baselines or values.predictions):
         common.load_tensorflow()
-    evaluation = evaluate(**{name: values[name].value for name in values if name != "import_module"})
+    evaluation = evaluate(**{name: getattr(values, name) for name in values if name != "import_module"})
     print(text_table(evaluation))
     if values.report_dir:
         print(f"Report: {os.path.join(values.report_dir, 'report.html')}")

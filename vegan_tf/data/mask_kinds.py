@@ -96,7 +96,7 @@ def _has_plateaus(pixels: np.ndarray) -> bool:
     inner = codes[1:-1, 1:-1]
     between = (inner > codes.min()) & (inner < codes.max())
     flat = (inner == codes[2:, 1:-1]) & (inner == codes[:-2, 1:-1]) & (inner == codes[1:-1, 2:])
-    return np.count_nonzero(between & flat & (inner == codes[1:-1, :-2])) > np.count_nonzero(between) / 4
+    return bool(np.sum(between & flat & (inner == codes[1:-1, :-2])) > np.sum(between) / 4)
 
 
 def _lighter_part(pixels: np.ndarray) -> np.ndarray:

@@ -72,7 +72,12 @@ def read_soft_mask(path: str | os.PathLike[str]) -> np.ndarray:
     grey = pixels[..., 0]
     if (grey == pixels[..., 1]).all() and (grey == pixels[..., 2]).all():
         return grey * np.uint8(255) if grey.max() == 1 else grey
-    return (read_mask(path) == 1) * np.uint8(255)
+    try:
+        return (read_mask(path) == 1) * np.uint8(255)
+    except VeganError:
+        if read_header(path).mode != "RGBA":
+            raise
+        return np.full_like(grey, 255)  # a cut-out from which nothing was cut
 
 
 def _read(path: str | os.PathLike[str]) -> tuple[np.ndarray, np.ndarray | None]:
@@ -82,7 +87,8 @@ def _read(path: str | os.PathLike[str]) -> tuple[np.ndarray, np.ndarray | None]:
         with contextlib.suppress(OSError, ValueError, SyntaxError), open(path, "rb") as file:  # `read_photo` says why
             source = _small_numbers(open_header(file))
     photo = read_photo(path if source is None else source, name=os.fspath(path))
-    return photo.pixels, photo.alpha
+    # Editors and resizing leave a few pixels of an opaque mask just short of opaque.
+    return photo.pixels, photo.alpha if photo.alpha is not None and photo.alpha.min() < 128 else None
 
 
 def _small_numbers(image: Image.Image) -> Image.Image | None:

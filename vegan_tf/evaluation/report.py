@@ -26,14 +26,26 @@ THUMBNAIL = 240
 _OUTCOMES = np.array([[(0, 0, 0), (230, 159, 0)], [(0, 114, 178), (255, 255, 255)], [(128, 128, 128)] * 2], np.uint8)
 
 
-def write_report(folder: Path, evaluation: Evaluation, title: str, methods: dict[str, Method], cases: Cases) -> None:
-    """Writes `report.html`. The photos that it shows go through their method again, so that scoring keeps none."""
+def gallery(method: Method, scores: Sequence[PhotoScores], cases: Cases) -> str:
+    """The best, typical and worst photos as HTML. They go through the method again, so that scoring keeps none."""
+    groups = _groups(scores)
+    shown = {photo.name: photo for photos in groups.values() for photo in photos}
+    figures = {case.name: _figure(case, guess, shown[case.name]) for case, guess in method(cases.read(shown))}
+    return "".join(
+        f'<h3>{heading}</h3><div class="cases">{"".join(figures.get(photo.name, "") for photo in photos)}</div>'
+        for heading, photos in groups.items()
+        if photos
+    )
+
+
+def write_report(folder: Path, evaluation: Evaluation, title: str, notes: list[str], galleries: dict[str, str]) -> None:
+    """Writes `report.html`, given each method's `gallery`."""
     headings, *rows = summary_rows(evaluation)
     table = "<tr>" + "".join(f"<th>{escape(heading)}</th>" for heading in headings) + "</tr>"
     for number, (name, *cells) in enumerate(rows):
         link = f'{charts.swatch(number)}<a href="#method-{number}">{escape(name)}</a>'
         table += f"<tr><td>{link}</td>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>"
-    notes = cases.notes() + [f"{name} could not be scored and is left out" for name in evaluation.failed]
+    notes = notes + [f"{name} could not be scored and is left out" for name in evaluation.failed]
     named = list(enumerate(evaluation.methods.items()))
     page = string.Template(Path(__file__).with_suffix(".html").read_text(encoding="utf-8")).substitute(
         title=escape(title),
@@ -41,20 +53,12 @@ def write_report(folder: Path, evaluation: Evaluation, title: str, methods: dict
         notes="".join(f"<li>{escape(note)}</li>" for note in notes),
         curves=charts.sorted_curves({name: scores.photos for name, scores in evaluation.methods.items()}),
         legend="".join(f"<li>{charts.swatch(i)}{escape(name)} <b>{one.iou:.3f}</b></li>" for i, (name, one) in named),
-        methods="".join(_section(i, name, one, methods[name], cases) for i, (name, one) in named),
+        methods="".join(_section(i, name, one, galleries[name]) for i, (name, one) in named),
     )
     write_file(folder / "report.html", page.encode(errors="backslashreplace"))
 
 
-def _section(number: int, name: str, scores: Scores, method: Method, cases: Cases) -> str:
-    groups = _groups(scores.photos)
-    shown = {photo.name: photo for photos in groups.values() for photo in photos}
-    figures = {case.name: _figure(case, guess, shown[case.name]) for case, guess in method(cases.read(shown))}
-    body = "".join(
-        f'<h3>{heading}</h3><div class="cases">{"".join(figures.get(photo.name, "") for photo in photos)}</div>'
-        for heading, photos in groups.items()
-        if photos
-    )
+def _section(number: int, name: str, scores: Scores, body: str) -> str:
     if scores.quality_spearman is not None:
         body += f"<h3>Does the label-free score find the failures? Spearman {scores.quality_spearman:.3f}</h3>"
         body += charts.quality_scatter(scores.photos, number)

@@ -62,7 +62,11 @@ def evaluate(
     if report_dir:
         os.makedirs(report_dir, exist_ok=True)  # now, and not after an hour of scoring
 
-    scored = {name: _score(name, method, cases) for name, method in methods.items()}
+    scored, galleries = {}, {}
+    for name in list(methods):
+        method = methods.pop(name)  # a model is let go before the next one loads
+        scored[name] = _score(name, method, cases)
+        galleries[name] = report.gallery(method, scored[name], cases) if report_dir else ""
     first = next(iter(scored.values()))
     summaries = {name: summarise(rows, None if rows is first else first) for name, rows in scored.items()}
     evaluation = Evaluation(**vars(next(iter(summaries.values()))), methods=summaries, failed=cases.failed)
@@ -71,7 +75,7 @@ def evaluate(
     if report_dir:
         title = f"{dataset}, split {split}" if dataset else os.fspath(subset.folder)
         tables.write_tables(Path(report_dir), evaluation, title, cases.notes())
-        report.write_report(Path(report_dir), evaluation, title, methods, cases)
+        report.write_report(Path(report_dir), evaluation, title, cases.notes(), galleries)
     return evaluation
 
 
