@@ -47,6 +47,8 @@ def evaluate(
     """
     if bool(images) != bool(masks) and not dataset:
         raise VeganError("--images and --masks go together; see --help")
+    if "://" in os.fspath(report_dir or ""):
+        raise VeganError(f"--report_dir must be a local folder, found {report_dir}")
     if limit is not None and limit < 1:
         raise VeganError(f"expected a --limit of 1 or more, found {limit}")
     form = MaskFormat(mask_format, unlabelled, figure_values, unlabelled_values)

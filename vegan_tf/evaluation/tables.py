@@ -13,7 +13,7 @@ _PER_PHOTO = ("iou", "boundary_iou", "max_f", "mae", "quality")
 
 def summary_rows(evaluation: Evaluation) -> list[list[str]]:
     """A row of headings and one for each method, without the columns that no method has."""
-    rows = [["method", "photos", "IoU", "95% interval", "boundary IoU", "max F", "MAE", "Spearman", "IoU less first's"]]
+    rows = [["method", "photos", "IoU", "95% interval", "boundary IoU", "max F", "MAE", "Spearman", "gain in IoU"]]
     for name, scores in evaluation.methods.items():
         gain = _number(scores.gain, "+") + (f" ({_span(scores.gain_interval, '+')})" if scores.gain_interval else "")
         rest = map(_number, (scores.boundary_iou, scores.max_f, scores.mae, scores.quality_spearman))
