@@ -44,15 +44,19 @@ class ImitationStep(Learner):
         self.history = History(settings.history, view.shape[1:]) if settings.history else None
         self.variables += [*critic.weights, *self.critic_optimizer.variables]
         self.variables += self.history.variables if self.history else []
+        # XLA gets the losses and gradients only: the updates cross replicas.
+        traced = tf.function(jit_compile=settings.xla)
+        self._for_generator, self._for_critic = traced(self._generator_gradients), traced(self._critic_gradients)
+        self._edit_only = traced(self._edit)
 
     def __call__(self, parts: tuple[dict, ...]) -> Scalars:
-        gradients, scalars, made = self._generator_gradients(parts[0]["inputs"])
+        gradients, scalars, made = self._for_generator(parts[0]["inputs"])
         self.update(gradients)
         for number, part in enumerate(parts if self.settings.critic_weight else ()):
-            edits, alpha = self._edit_only(part["inputs"]) if number else made
+            edits, ver = self._edit_only(part["inputs"]) if number else made
             if self.history:
                 edits = self.history.exchange(edits, part["draws"][:, 0])
-            gradients, of_critic = self._critic_gradients(edits, alpha, part["samples"], part["draws"][:, 1])
+            gradients, of_critic = self._for_critic(edits, ver, part["samples"], part["draws"][:, 1])
             self.critic_optimizer.apply(gradients, self.critic.trainable_variables)
             scalars |= of_critic
         return scalars
@@ -63,17 +67,11 @@ class ImitationStep(Learner):
         ver = to_ver(logits_of(self.generator, inputs), photos.shape[1])
         return self.critic.view(self.editor(photos, ver), self.editor.effect), ver
 
-    @tf.function(jit_compile=True)
-    def _edit_only(self, inputs: Row) -> tuple[tf.Tensor, tf.Tensor]:
-        edits, ver = self._edit(inputs)
-        return edits, to_alpha(ver)
-
-    @tf.function(jit_compile=True)
     def _generator_gradients(self, inputs: Row) -> tuple[list[tf.Tensor], Scalars, tuple[tf.Tensor, tf.Tensor]]:
         s = self.settings
         with tf.GradientTape() as tape:
             edits, ver = self._edit(inputs)
-            alpha, terms = to_alpha(ver), {}
+            alpha, terms = to_alpha(ver, s.editor), {}
             if s.critic_weight:
                 terms["loss/adversarial"] = -s.critic_weight * self.critic(edits)
             if s.cut_weight:
@@ -87,14 +85,14 @@ class ImitationStep(Learner):
             scalars["loss/generator"] = sum(scalars.values())
         gradients = tape.gradient(scalars["loss/generator"], self.generator.trainable_variables)
         scalars["figure_area"] = average(self.editor.figure_area(ver))
-        return gradients, scalars, (edits, alpha)
+        return gradients, scalars, (edits, ver)
 
-    @tf.function(jit_compile=True)
     def _critic_gradients(
-        self, edits: tf.Tensor, alpha: tf.Tensor, samples: Row, mix: tf.Tensor
+        self, edits: tf.Tensor, ver: tf.Tensor, samples: Row, mix: tf.Tensor
     ) -> tuple[list[tf.Tensor], Scalars]:
         pictures = tf.cast(samples["photo"], tf.float32)
         if self.settings.match_framing:
+            alpha = to_alpha(ver, self.settings.editor)
             pictures = match_framing(pictures, tf.cast(samples["alpha"], tf.float32) / 255, alpha, self.editor.effect)
         shown = self.critic.view(pictures, self.editor.effect)
         with tf.GradientTape() as tape:
