@@ -11,8 +11,8 @@ THETA_2 = 0.99
 
 # The paper gives neither of these.
 SUPERPIXELS = 200
-LAB_UNIT = 100.0
-"""The CIE Lab distance that counts as 1: the one from black to white."""
+LAB_UNIT = 40.0
+"""The CIE Lab distance that counts as 1; black is 100 from white."""
 
 
 def superpixel_mask(photo: np.ndarray, ver: np.ndarray) -> np.ndarray:

@@ -45,9 +45,7 @@ class FullImageCritic(Critic):
 
     def __init__(self, width: int) -> None:
         super().__init__(width)
-        self.convs = [
-            keras.layers.Conv2D(width * 2**level, 5, 2, "same", kernel_initializer=normal_start()) for level in range(4)
-        ]
+        self.convs = [Conv(width * 2**level, 5, 2, margin=2) for level in range(4)]
         self.flatten = keras.layers.Flatten()
         self.score = keras.layers.Dense(1, kernel_initializer=normal_start())
 

@@ -29,13 +29,16 @@ class NormedConv(keras.layers.Layer):
 
 
 class ResidualBlock(keras.layers.Layer):
+    """Starts as the identity. Nine random blocks would scramble the photo, and the VER would learn to ignore it."""
+
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.first = NormedConv(channels)
         self.second = NormedConv(channels)
+        self.gain = self.add_weight(shape=(channels,), initializer="zeros")
 
     def call(self, maps: tf.Tensor) -> tf.Tensor:
-        return maps + self.second(tf.nn.relu(self.first(maps)))
+        return maps + self.gain * self.second(tf.nn.relu(self.first(maps)))
 
 
 class TransposedUp(keras.layers.Layer):
