@@ -1,14 +1,14 @@
 """From a small alpha to one at the photo's size that follows the photo's own edges.
 
-Near an edge, alpha is close to a linear function of colour (He, Sun and Tang's guided filter). That function is
-fitted in small windows, at sizes that double up to the photo's, each fit starting from the last one's result. The
-last fit is applied to the photo's own pixels, so the edge has the photo's resolution and not the VER's.
+Near an edge, alpha is close to a linear function of colour, as in the guided filter. That function is fitted in
+small windows, at sizes that double up to the photo's, each fit starting from the last one's result. The last fit is
+applied to the photo's own pixels, so the edge has the photo's resolution and not the VER's.
 """
 
 import numpy as np
 import tensorflow as tf
 
-from vegan_tf.binarization.strips import enlarged_rows, in_strips, to_bytes
+from vegan_tf.binarization.strips import Strip, in_strips, to_bytes
 from vegan_tf.resizing import resize
 
 FIRST_SIDE, LAST_SIDE = 256, 1024
@@ -16,74 +16,77 @@ CELL = 4
 """One fit is made for each CELL x CELL pixels, over the 3 x 3 cells around them."""
 NOISE = 8.0
 """Colour differences under this many levels do not move an edge."""
-CONTRAST = 3.0
+CONTRAST = 2.0
 """A fit blurs where colours are alike. Stretching it by this much keeps the figure solid and the ground clear."""
 PRE = 3.0
-FINAL = 2.0
+MID = 3.0
+ANCHOR = 0.0
 
-# Columns of (red, green, blue, alpha, 1) whose products are a fit's moments.
-_LEFT, _RIGHT = (
-    np.eye(5, dtype=np.float32)[:, [int(i) for i in row]] for row in ("0120120120120123", "0001112223334444")
-)
+# Which two of (red, green, blue, alpha, 1) are multiplied in each of a fit's 16 moments.
+_LEFT = np.eye(5, dtype=np.float32)[:, [0, 1, 2] * 5 + [3]]
+_RIGHT = np.eye(5, dtype=np.float32)[:, [0] * 3 + [1] * 3 + [2] * 3 + [3] * 3 + [4] * 4]
 
 
 def full_alpha(photo: tf.Tensor, alpha: tf.Tensor, follow_edges: bool = True) -> tf.Tensor:
     """A photo uint8 [h, w, 3] and its alpha [n, n, 1] in 0..1, to its alpha uint8 [h, w]."""
-    size = tf.shape(photo)[:2]
-    lines = tf.pad(alpha, [[0, 0], [0, 0], [3, 0]])
+    lines = fit_lines(photo, alpha, follow_edges)
+    return in_strips(lambda strip: alpha_rows(strip, photo, *lines), photo)
+
+
+def fit_lines(photo: tf.Tensor, alpha: tf.Tensor, follow_edges: bool) -> tuple[tf.Tensor, tf.Tensor]:
+    """Slopes [m, m, 3] and offsets [m, m, 1] over the photo: its alpha, on 0..255, is slopes . colour + offset."""
+    slopes, offsets = tf.zeros([1, 1, 3]), alpha
     if follow_edges:
-        lines = _fit_coarse_to_fine(photo, _stretch(lines, PRE / CONTRAST))
-    lines = _stretch(lines, FINAL) * 255
+        size = tf.shape(photo)[:2]
+        last = tf.clip_by_value(tf.reduce_max(size), FIRST_SIDE, LAST_SIDE)
+        # Four samples for each pixel of the last fit are enough, and bound the cost of the resize.
+        samples = tf.cond(
+            tf.reduce_max(size) > 2 * LAST_SIDE,
+            lambda: tf.image.resize(photo, tf.minimum(size, 2 * LAST_SIDE), "nearest"),
+            lambda: photo,
+        )
 
-    def rows_of(top: tf.Tensor, bottom: tf.Tensor) -> tf.Tensor:
-        colours = tf.cast(photo[top:bottom], tf.float32)
-        return to_bytes(_apply(*(enlarged_rows(part, size, top, bottom) for part in (slopes, offsets)), colours))
+        def refit(side: tf.Tensor, slopes: tf.Tensor, offsets: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            colours = resize(samples, side, side)
+            so_far = _dot(tf.image.resize(slopes, [side, side]), colours) + tf.image.resize(offsets, [side, side])
+            so_far = so_far * (1 - ANCHOR) + ANCHOR * tf.image.resize(alpha, [side, side])
+            return side * 2, *_fit(colours, tf.clip_by_value((so_far - 0.5) * MID + 0.5, 0.0, 1.0))
 
-    slopes, offsets = lines[..., :3], lines[..., 3:]
-    return tf.reshape(in_strips(rows_of, size), size)
-
-
-def _fit_coarse_to_fine(photo: tf.Tensor, lines: tf.Tensor) -> tf.Tensor:
-    """`lines` [n, n, 4] are three slopes and an offset for each place: alpha = slopes . colour + offset."""
-    last = tf.clip_by_value(tf.reduce_max(tf.shape(photo)[:2]), FIRST_SIDE, LAST_SIDE)
-    guide = resize(photo, last, last)
-
-    def refit(side: tf.Tensor, lines: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        colours = resize(guide, side, side)
-        lines = _stretch(lines, CONTRAST)
-        alpha = _apply(*(tf.image.resize(part, [side, side]) for part in (lines[..., :3], lines[..., 3:])), colours)
-        return side * 2, _fit(colours, tf.clip_by_value(alpha, 0.0, 1.0))
-
-    shapes = (tf.TensorShape([]), tf.TensorShape([None, None, 4]))
-    return tf.while_loop(lambda side, _: side <= last, refit, (FIRST_SIDE, lines), shapes)[1]
+        shapes = tuple(map(tf.TensorShape, ([], [None, None, 3], [None, None, 1])))
+        _, slopes, offsets = tf.while_loop(lambda side, *_: side <= last, refit, (FIRST_SIDE, slopes, offsets), shapes)
+    return slopes * (CONTRAST * 255), ((offsets - 0.5) * CONTRAST + 0.5) * 255
 
 
-def _fit(colours: tf.Tensor, alpha: tf.Tensor) -> tf.Tensor:
+def alpha_rows(strip: Strip, photo: tf.Tensor, slopes: tf.Tensor, offsets: tf.Tensor) -> tf.Tensor:
+    """A strip of the alpha, uint8 [rows, w]."""
+    colours = tf.cast(strip.of(photo), tf.float32)
+    return tf.squeeze(to_bytes(_dot(strip.enlarged(slopes), colours) + strip.enlarged(offsets)), -1)
+
+
+def _fit(colours: tf.Tensor, alpha: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Ridge regression of alpha [n, n, 1] on colours [n, n, 3] in each window, averaged between windows."""
-    values = tf.reshape(tf.concat([colours - 128, alpha], axis=-1), [-1, 4])
-    products = (values @ _LEFT[:4]) * tf.nn.bias_add(values @ _RIGHT[:4], _RIGHT[4])
-    products = tf.reshape(products, [1, tf.shape(alpha)[0], -1, 16])
-    moments = _mean_of_neighbours(tf.nn.avg_pool2d(products, CELL, CELL, "VALID")[0])
-    seconds, mean_colour, mean_alpha = tf.split(moments, [12, 3, 1], axis=-1)
-    centred = seconds - (moments[..., 12:] @ _LEFT[:4, :12]) * (moments[..., 12:] @ _RIGHT[:4, :12])
+    side = tf.shape(alpha)[0]
+
+    def cell_means(values: tf.Tensor) -> tf.Tensor:
+        products = (values @ _LEFT[:4]) * tf.nn.bias_add(values @ _RIGHT[:4], _RIGHT[4])
+        return tf.nn.avg_pool2d(tf.reshape(products, [1, -1, side, 16]), CELL, CELL, "VALID")
+
+    # Centred, so that float32 does not lose the variances; and in strips, for memory.
+    strips = tf.reshape(tf.concat([colours - 128, alpha], axis=-1), [-1, FIRST_SIDE**2 // 4, 4])
+    moments = tf.map_fn(cell_means, strips, parallel_iterations=2)
+    seconds, means = tf.split(_mean_of_neighbours(tf.reshape(moments, [side // CELL, -1, 16])), [12, 4], axis=-1)
+    centred = seconds - (means @ _LEFT[:4, :12]) * (means @ _RIGHT[:4, :12])
     r, g, b, with_alpha = tf.split(centred + NOISE**2 * np.eye(4, 3, dtype=np.float32).ravel(), 4, axis=-1)
-    # Cramer's rule: several times faster than `tf.linalg.solve` on so many small systems.
+    # Cramer's rule, as `tf.linalg.solve` takes the many small systems one by one.
     cofactors = [tf.linalg.cross(g, b), tf.linalg.cross(b, r), tf.linalg.cross(r, g)]
     slopes = tf.concat([_dot(row, with_alpha) for row in cofactors], axis=-1) / _dot(cofactors[0], r)
-    return _mean_of_neighbours(tf.concat([slopes, mean_alpha - _dot(slopes, mean_colour + 128)], axis=-1))
-
-
-def _apply(slopes: tf.Tensor, offsets: tf.Tensor, colours: tf.Tensor) -> tf.Tensor:
-    return _dot(slopes, colours) + offsets
-
-
-def _stretch(lines: tf.Tensor, c) -> tf.Tensor:
-    return lines * c - [0.0, 0.0, 0.0, (c - 1) / 2]
+    offsets = means[..., 3:] - _dot(slopes, means[..., :3] + 128)
+    return _mean_of_neighbours(slopes), _mean_of_neighbours(offsets)
 
 
 def _dot(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
-    products = tf.reshape(a * b, [-1, 3])  # a matrix product sums threes much faster than `reduce_sum`
-    return tf.reshape(products @ np.ones((3, 1), np.float32), [tf.shape(a)[0], -1, 1])
+    """Of [n, m, 3] with [n, m, 3]: [n, m, 1]. A matrix product sums threes much faster than `reduce_sum`."""
+    return tf.reshape(tf.reshape(a * b, [-1, 3]) @ np.ones((3, 1), np.float32), [tf.shape(a)[0], -1, 1])
 
 
 def _mean_of_neighbours(cells: tf.Tensor) -> tf.Tensor:

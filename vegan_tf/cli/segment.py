@@ -1,6 +1,7 @@
 """vegan_segment: cut-outs, masks and edits of photos."""
 
 import functools
+import gc
 import logging
 import os
 import sys
@@ -90,11 +91,15 @@ def _spelled(word: str) -> str:
 def _load(values: flags.FlagValues) -> "Segmenter":
     # A core to each photo is faster than all cores on each in turn.
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(cores() // (values.workers or default_workers()), 1)))
+    gc.disable()  # loading makes a million objects that all stay; going through them again and again takes a second
     common.load_tensorflow()
     from vegan_tf.inference.segmenter import Segmenter
 
     options = {name: values[name].value for name in ("binarization", "backbone", "follow_edges", "bfloat16")}
-    return Segmenter.load(values.model, **options)
+    segmenter = Segmenter.load(values.model, **options)
+    gc.freeze()
+    gc.enable()
+    return segmenter
 
 
 def _to_standard_output(source: str, outputs: Outputs, load: Callable[[], "Segmenter"]) -> int:
@@ -102,7 +107,6 @@ def _to_standard_output(source: str, outputs: Outputs, load: Callable[[], "Segme
         raise VeganError("the picture would go to the terminal; redirect it, as in > cutout.png")
     photo = read_photo(sys.stdin.buffer.read(), name="standard input") if source == "-" else read_photo(source)
     result = load()(photo).grown(outputs.grow)
-    del photo  # the result has its own copy of the pixels
     sys.stdout.buffer.write(outputs.encode(result, outputs.write[0]))
     sys.stdout.buffer.flush()
     log.info("Score %.2f", result.score)

@@ -16,6 +16,7 @@ from PIL import ExifTags, Image, ImageCms
 from vegan_tf.errors import VeganError
 
 MAX_PIXELS = 256_000_000
+ALIGNMENT = 64
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "JPEG2000", "PPM")
 
 _CALLERS_IMAGES = threading.Lock()  # an image loads on first use, and two threads may be given the same one
@@ -51,7 +52,7 @@ class Photo:
             return self.pixels
         sheet = Image.new("RGB", self.alpha.shape[::-1], "white")
         sheet.paste(Image.fromarray(self.pixels), mask=Image.fromarray(self.alpha))
-        return np.asarray(sheet)
+        return _to_array(sheet)
 
 
 PhotoSource = str | os.PathLike[str] | bytes | Image.Image | np.ndarray | Photo
@@ -154,7 +155,23 @@ def _to_photo(image: Image.Image) -> Photo:
     image, alpha = _split_alpha(image, packing)
     image, profile = _to_rgb(image, info.get("icc_profile"))
     dpi = _dpi(info, turned or orientation > 4)
-    return Photo(np.asarray(image), alpha, profile, dpi, "JPEG" if kind == "MPO" else kind)
+    return Photo(_to_array(image), alpha, profile, dpi, "JPEG" if kind == "MPO" else kind)
+
+
+def aligned_empty(*shape: int) -> np.ndarray:
+    """A uint8 array that TensorFlow can read without copying it."""
+    memory = np.empty(math.prod(shape) + ALIGNMENT, np.uint8)
+    return memory[-memory.ctypes.data % ALIGNMENT :][: math.prod(shape)].reshape(shape)
+
+
+def _to_array(image: Image.Image) -> np.ndarray:
+    """In strips, as `np.asarray` would hold two more copies on the way."""
+    width, height = image.size
+    pixels = aligned_empty(height, width, 3)
+    step = (1 << 18) // width + 1
+    for top in range(0, height, step):
+        pixels[top : top + step] = image.crop((0, top, width, min(top + step, height)))
+    return pixels
 
 
 def _orientation(image: Image.Image) -> int:

@@ -45,4 +45,4 @@ def fit_background(background: Background, photo: Photo) -> np.ndarray:
         )
         with contextlib.suppress(ImageCms.PyCMSError):  # a camera's or scanner's profile cannot be converted to
             ImageCms.profileToProfile(image, source, target, inPlace=True)
-    return np.asarray(image)
+    return read_photo(image).pixels

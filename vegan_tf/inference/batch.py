@@ -11,8 +11,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tqdm import tqdm
-
 from vegan_tf.data.files import csv_bytes
 from vegan_tf.data.photos import read_header
 from vegan_tf.errors import VeganError
@@ -20,6 +18,7 @@ from vegan_tf.inference.ledger import Entry, Ledger, content_of
 from vegan_tf.inference.naming import Found, gather, name_outputs
 from vegan_tf.inference.outputs import Outputs
 from vegan_tf.inference.parallel import in_order
+from vegan_tf.progress import progress
 
 if TYPE_CHECKING:
     from vegan_tf.inference.segmenter import Segmenter
@@ -82,7 +81,7 @@ def segment_files(
         return _segment(job.path, wanted, segmenter, outputs, ledger, redo)
 
     with contextlib.closing(in_order(work, jobs, workers, lambda job: job.pixels)) as results:
-        for job, future in tqdm(results, "Segmenting", len(jobs), leave=False, unit="photo", disable=None):
+        for job, future in progress(results, "Segmenting", "photo", total=len(jobs)):
             try:
                 if (score := future.result()) is None:
                     summary.skipped.append(job.path)

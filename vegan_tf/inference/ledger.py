@@ -38,7 +38,8 @@ class Ledger:
 
     def place_of(self, photo: Path) -> str:
         """Stays the same when the photos and the output folder are moved together."""
-        return hashlib.sha256(os.fsencode(os.path.relpath(photo.resolve(), self.folder.resolve()))).hexdigest()[:24]
+        place = os.path.join(os.path.realpath(photo.parent), photo.name)
+        return hashlib.sha256(os.fsencode(os.path.relpath(place, os.path.realpath(self.folder)))).hexdigest()[:24]
 
     def is_done(self, wanted: Entry) -> bool:
         entry, path = self.entries.get(wanted.output), self.folder / wanted.output

@@ -50,18 +50,21 @@ def name_outputs(photos: Sequence[Found], ledger: Ledger) -> list[str]:
     places = [ledger.place_of(photo.path) for photo in photos]
     choices = [_choices(photo, place) for photo, place in zip(photos, places, strict=True)]
     owners = {_folded(entry.name): entry for entry in ledger.entries.values()}
-    for photo, place, names in zip(photos, places, choices, strict=True):
-        # A photo that was moved keeps its name; another photo that comes with the same name does not take it.
-        names[:-1] = [
-            name
-            for name in names[:-1]
-            if not (owner := owners.get(_folded(name)))
-            or owner.place == place
-            or (os.access(photo.path, os.R_OK) and owner.content == content_of(photo.path))
-        ]
+
+    def is_taken(name: str, photo: Found, place: str) -> bool:
+        """By an earlier run's photo, unless that is this one, perhaps edited or moved since."""
+        owner = owners.get(_folded(name))
+        if owner is None or owner.place == place:
+            return False
+        return not os.access(photo.path, os.R_OK) or owner.content != content_of(photo.path)
+
     while True:
         wanted = collections.Counter(_folded(names[0]) for names in choices)
-        shared = [names for names in choices if wanted[_folded(names[0])] > 1 and len(names) > 1]
+        shared = [
+            names
+            for photo, place, names in zip(photos, places, choices, strict=True)
+            if len(names) > 1 and (wanted[_folded(names[0])] > 1 or is_taken(names[0], photo, place))
+        ]
         if not shared:
             return [names[0] for names in choices]
         for names in shared:

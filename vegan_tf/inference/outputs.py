@@ -7,7 +7,6 @@ import io
 import zlib
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from PIL import Image
 
 from vegan_tf.data.folders import OUTPUT_KINDS
@@ -98,9 +97,4 @@ class Outputs:
             return result.cutout()
         if kind == "edit":
             return result.edit(self.effect, self._ground)
-        if kind == "mask":
-            return Image.fromarray(result.mask)
-        levels = result.ver
-        levels *= 127.5  # in place: it is 100 MB at 24 megapixels
-        levels += 128
-        return Image.fromarray(levels.astype(np.uint8))
+        return Image.fromarray(result.mask) if kind == "mask" else result.ver_picture()

@@ -9,7 +9,8 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 
-MAX_PIXELS_IN_HAND = 50_000_000
+PIXELS_FOR_A_WORKER = 14_000_000
+"""A larger photo takes the room of several workers, so memory goes with their number and not with the photos."""
 
 
 def cores() -> int:
@@ -32,7 +33,7 @@ def in_order(
     pool = ThreadPoolExecutor(workers)
     try:
         for item in items:
-            while ahead and pixels(item) + sum(pixels(taken) for taken, _ in ahead) > MAX_PIXELS_IN_HAND:
+            while ahead and pixels(item) + sum(pixels(taken) for taken, _ in ahead) > workers * PIXELS_FOR_A_WORKER:
                 yield ahead.popleft()
             ahead.append((item, pool.submit(work, item)))
             if len(ahead) > workers + 1:

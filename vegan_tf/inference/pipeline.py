@@ -1,4 +1,4 @@
-"""The one builder of photo-to-mask. An export traces these stages in float32; `Segmenter` runs them for speed.
+"""The one builder of photo-to-mask. An export traces these stages in float32; `Stages` runs them for speed.
 
 small = shrink(flatten(pixels, own_alpha), size)        one photo
 ver, refined, score = predict(generator, batch of small, binarization)
@@ -38,7 +38,7 @@ def predict(generator: Generator, small: tf.Tensor, binarization: str) -> Predic
     return binarize(small, generator(small), binarization, generator.settings.editor)
 
 
-def binarize(small: tf.Tensor, ver: tf.Tensor, binarization: str, editor: str = "alpha") -> Prediction:
+def binarize(small: tf.Tensor, ver: tf.Tensor, binarization: str, editor: str) -> Prediction:
     """The half of `predict` after the generator. `superpixels` calls Python, so it cannot be exported."""
     alpha = refined = to_alpha(ver, editor)
     if binarization == "bilateral":

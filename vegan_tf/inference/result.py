@@ -9,7 +9,6 @@ from PIL import Image
 
 from vegan_tf.data.photos import Photo
 from vegan_tf.errors import VeganError
-from vegan_tf.inference import pipeline
 from vegan_tf.inference.backgrounds import Background, fit_background
 from vegan_tf.inference.growing import grow
 from vegan_tf.inference.stages import Stages
@@ -23,25 +22,28 @@ class Result:
     score: float
     """How far to trust the mask, in 0..1, judged without labels. A photo with no subject gets a low score."""
 
-    _pixels: tf.Tensor = dataclasses.field(repr=False)
-    _figure: tf.Tensor = dataclasses.field(repr=False)  # the alpha, before the photo's own transparency
-    _ver: tf.Tensor = dataclasses.field(repr=False)
+    _figure: np.ndarray = dataclasses.field(repr=False)  # the alpha, before the photo's own transparency
+    _ver: np.ndarray = dataclasses.field(repr=False)
     _stages: Stages = dataclasses.field(repr=False)
 
     @functools.cached_property
     def alpha(self) -> np.ndarray:
         """uint8 [h, w]: 255 in the figure, 0 in the ground, and soft at the edge. Never above the photo's own."""
-        return np.minimum(np.asarray(self._figure), 255 if self.photo.alpha is None else self.photo.alpha)
+        return self._figure if self.photo.alpha is None else np.minimum(self._figure, self.photo.alpha)
 
     @functools.cached_property
     def mask(self) -> np.ndarray:
         """uint8 [h, w]: 255 where `alpha` is over a half, else 0."""
-        return pipeline.to_mask(self._figure, self.photo.alpha).numpy()
+        return self._stages.mask(self.alpha)
 
     @property
     def ver(self) -> np.ndarray:
         """float32 [h, w] in -1..1: the generator's output, before any binarization."""
         return tf.image.resize(self._ver, self._figure.shape).numpy()[..., 0]
+
+    def ver_picture(self) -> Image.Image:
+        """The VER in grey: -1 is black and 1 is white."""
+        return self._stages.ver_picture(self.photo, self._ver)
 
     def box(self, margin: int = 0) -> tuple[int, int, int, int] | None:
         """Left, top, right and bottom of the figure and `margin` pixels around it, as `Image.crop` takes them.
@@ -56,12 +58,11 @@ class Result:
 
     def grown(self, pixels: int) -> "Result":
         """This result with its figure grown by so many pixels, or shrunk where they are negative."""
-        figure = tf.constant(grow(np.asarray(self._figure), pixels)) if pixels else self._figure
-        return dataclasses.replace(self, _figure=figure)
+        return dataclasses.replace(self, _figure=grow(self._figure, pixels)) if pixels else self
 
     def cutout(self) -> Image.Image:
         """RGBA. Opaque pixels are the photo's own, and clear ones are zero."""
-        return self._image(self._cut(self.photo.alpha))
+        return self._stages.cutout(self.photo, self._figure)
 
     def edit(self, effect: str | None = None, background: Background | None = None) -> Image.Image:
         """The figure over the photo with an `effect` (default: the model's), or else over a `background`.
@@ -72,22 +73,5 @@ class Result:
         if effect and background is not None:
             raise VeganError("an edit has an effect or a background, not both")
         if background is not None:
-            ground = tf.constant(fit_background(background, self.photo))
-            return self._image(self._stages.over(self._cut(self.photo.alpha), ground))
-        effect = effect or self._stages.generator.settings.effect
-        if self.photo.alpha is None:
-            return self._image(self._stages.edit(self._pixels, self._cut(None), effect))
-        # What lies under clear pixels must not be blurred into view.
-        seen = tf.constant(np.where(self.photo.alpha[..., None] > 0, self.photo.pixels, np.uint8(255)))
-        edited = self._stages.edit(seen, self._cut(None), effect)
-        return self._image(self._stages.cutout(edited, tf.ones_like(self._figure) * 255, tf.constant(self.photo.alpha)))
-
-    def _cut(self, own_alpha: np.ndarray | None) -> tf.Tensor:
-        own = () if own_alpha is None else (tf.constant(own_alpha),)
-        return self._stages.cutout(self._pixels, self._figure, *own)
-
-    def _image(self, picture: tf.Tensor) -> Image.Image:
-        image = Image.fromarray(np.asarray(picture))
-        kept = {"icc_profile": self.photo.profile, "dpi": self.photo.dpi}
-        image.info.update({name: value for name, value in kept.items() if value})
-        return image
+            return self._stages.over(self.photo, self._figure, fit_background(background, self.photo))
+        return self._stages.edit(self.photo, self._figure, effect or self._stages.generator.settings.effect)

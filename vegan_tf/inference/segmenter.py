@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
-import tensorflow as tf
 from PIL import Image
 
 from vegan_tf.data.photos import PhotoSource, read_photo
@@ -64,10 +63,8 @@ class Segmenter:
             VeganError: The photo cannot be read, or is too large.
         """
         photo = read_photo(photo)
-        pixels = tf.constant(photo.pixels)
-        photo = dataclasses.replace(photo, pixels=np.asarray(pixels))  # a view: the pixels are held only once
-        figure, ver, score = self._stages.segment(pixels if photo.alpha is None else tf.constant(photo.flat()))
-        return Result(photo, float(score), pixels, figure, ver, self._stages)
+        figure, ver, score = self._stages.segment(photo)
+        return Result(photo, score, figure, ver, self._stages)
 
     def stream(
         self,

@@ -21,6 +21,7 @@ MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 STD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
 Arrays = dict[str, np.ndarray]
+Linear = tuple[tf.Tensor, tf.Tensor]
 
 
 def normalize(tokens: tf.Tensor) -> tf.Tensor:
@@ -38,13 +39,17 @@ class Frozen(keras.layers.Layer):
         self.kernel = self.add_weight(shape=kernel.shape, initializer=lambda *_, **__: kernel, trainable=False)
         self.bias = self.add_weight(shape=bias.shape, initializer=lambda *_, **__: bias, trainable=False)
 
-    def apply(self, rows: tf.Tensor) -> tf.Tensor:
-        """The result is of `product_type()`."""
-        kernel, bias, dtype = self.kernel, self.bias, product_type()
-        if dtype != tf.float32:
-            with tf.init_scope():  # cast once, not at every call
-                kernel, bias = tf.cast(kernel, dtype), tf.cast(bias, dtype)
-        return tf.nn.bias_add(tf.matmul(tf.cast(rows, dtype), kernel), bias)
+    def operands(self) -> Linear:
+        """The kernel and the bias, as tensors of `product_type()`."""
+        if product_type() == tf.float32:
+            return tf.convert_to_tensor(self.kernel), tf.convert_to_tensor(self.bias)
+        with tf.init_scope():  # cast once, not at every call
+            return tf.cast(self.kernel, product_type()), tf.cast(self.bias, product_type())
+
+
+def _linear(rows: tf.Tensor, operands: Linear) -> tf.Tensor:
+    kernel, bias = operands
+    return tf.nn.bias_add(tf.matmul(tf.cast(rows, kernel.dtype), kernel), bias)
 
 
 class Block(keras.layers.Layer):
@@ -58,18 +63,25 @@ class Block(keras.layers.Layer):
         self.expand = Frozen(arrays, f"{prefix}expand")
         self.contract = Frozen(arrays, f"{prefix}contract")
 
-    def apply(self, rows: tf.Tensor, count: int) -> tuple[tf.Tensor, tf.Tensor]:
-        """Tokens [batch * count, channels] to the same, and the class token's logits [batch, heads, count]."""
-        channels = rows.shape[-1]
-        depth = channels // self.heads
-        qkv = tf.reshape(self.qkv.apply(normalize(rows)), [-1, count, 3 * self.heads, depth])
-        query, key, value = tf.split(tf.transpose(qkv, [0, 2, 1, 3]), 3, axis=1)
-        logits = tf.matmul(query * depth**-0.5, key, transpose_b=True)
-        mixed = tf.transpose(tf.matmul(tf.nn.softmax(logits), value), [0, 2, 1, 3])
-        # The sums stay in float32: in bfloat16 the later blocks' small terms would be rounded away.
-        rows += tf.cast(self.project.apply(tf.reshape(mixed, [-1, channels])), tf.float32)
-        rows += tf.cast(self.contract.apply(tf.nn.gelu(self.expand.apply(normalize(rows)))), tf.float32)
-        return rows, tf.cast(logits[:, :, 0], tf.float32)
+    def apply(self, rows: tf.Tensor, normal: tf.Tensor, count: int) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """Tokens [batch * count, channels] and their normalised form, to the same two after the block, and the
+        class token's attention logits [batch, heads, count]."""
+        maps = [layer.operands() for layer in (self.qkv, self.project, self.expand, self.contract)]
+        return _block(rows, normal, maps, count, self.heads)
+
+
+@tf.function(autograph=False)  # traced once for all the blocks, which takes a second off loading
+def _block(rows: tf.Tensor, normal: tf.Tensor, maps: list[Linear], count: int, heads: int) -> tuple[tf.Tensor, ...]:
+    (qkv, project, expand, contract), channels = maps, rows.shape[-1]
+    depth = channels // heads
+    split = tf.transpose(tf.reshape(_linear(normal, qkv), [-1, count, 3 * heads, depth]), [0, 2, 1, 3])
+    query, key, value = tf.split(split, 3, axis=1)
+    logits = tf.matmul(query * depth**-0.5, key, transpose_b=True)
+    mixed = tf.transpose(tf.matmul(tf.nn.softmax(logits), value), [0, 2, 1, 3])
+    # The sums stay in float32: in bfloat16 the later blocks' small terms would be rounded away.
+    rows += tf.cast(_linear(tf.reshape(mixed, [-1, channels]), project), tf.float32)
+    rows += tf.cast(_linear(tf.nn.gelu(_linear(normalize(rows), expand)), contract), tf.float32)
+    return rows, normalize(rows), tf.cast(logits[:, :, 0], tf.float32)
 
 
 class DinoV2(keras.Model):
@@ -114,12 +126,15 @@ class DinoV2(keras.Model):
         count = 1 + side * side
         patches = tf.reshape((photos - MEAN) / STD, [-1, self.patch, side, self.patch * 3])
         patches = tf.reshape(tf.transpose(patches, [0, 2, 1, 3]), [-1, self.patch * self.patch * 3])
-        tokens = tf.reshape(tf.cast(self.embed.apply(patches), tf.float32), [-1, side * side, self.channels])
+        tokens = tf.reshape(
+            tf.cast(_linear(patches, self.embed.operands()), tf.float32), [-1, side * side, self.channels]
+        )
         tokens = tf.pad(tokens, [[0, 0], [1, 0], [0, 0]]) + np.concatenate([self.class_token, self.positions_at(side)])
         rows, layers = tf.reshape(tokens, [-1, self.channels]), []
+        normal = normalize(rows)
         for block in self.blocks:
-            rows, attention = block.apply(rows, count)
-            layers.append(tf.reshape(normalize(rows), [-1, count, self.channels]))
+            rows, normal, attention = block.apply(rows, normal, count)
+            layers.append(tf.reshape(normal, [-1, count, self.channels]))
         return layers, attention
 
 

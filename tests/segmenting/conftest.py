@@ -1,0 +1,21 @@
+import pytest
+
+
+@pytest.fixture(scope="session")
+def redness_model(tmp_path_factory):
+    import redness  # noqa: F401
+
+    from vegan_tf.inference.stored import save_model
+    from vegan_tf.models.base import build_generator
+    from vegan_tf.models.settings import ModelSettings
+
+    folder = str(tmp_path_factory.mktemp("redness"))
+    save_model(build_generator(ModelSettings(generator="redness", binarization="threshold")), folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def segmenter(redness_model):
+    from vegan_tf import Segmenter
+
+    return Segmenter.load(redness_model)
