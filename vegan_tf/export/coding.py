@@ -24,14 +24,16 @@ def checked_format(data: tf.Tensor, index: tf.Tensor, max_megapixels: int) -> tf
         return tf.identity(kind)
 
 
-def decode(data: tf.Tensor, kind: tf.Tensor, orientation: tf.Tensor) -> tf.Tensor:
+def decode(data: tf.Tensor, kind: tf.Tensor, metadata: headers.Metadata) -> tf.Tensor:
     """The upright picture: uint8 [h, w, 3], or [h, w, 4] with an alpha."""
     decoders = [
         lambda: tf.io.decode_jpeg(data, channels=3, dct_method="INTEGER_ACCURATE"),  # as Pillow decodes
-        lambda: tf.io.decode_png(data, channels=4),
+        lambda: tf.io.decode_png(data, channels=3),
         lambda: tf.raw_ops.DecodeWebP(contents=data)[0],
+        lambda: tf.io.decode_png(data, channels=4),  # would make an opaque PNG of under 8 bits transparent
     ]
-    picture = tf.switch_case(kind, decoders)
+    picture = tf.switch_case(tf.where(tf.equal(kind, PNG) & metadata.png_alpha, 3, kind), decoders)
+    orientation = metadata.orientation
     picture = tf.transpose(picture, tf.where(orientation > 4, [1, 0, 2], [0, 1, 2]))
     flips = tf.reduce_any(tf.equal(orientation, [[3, 4, 7, 8], [2, 3, 6, 7]]), axis=1)  # of rows, and of columns
     return tf.ensure_shape(tf.reverse(picture, tf.where(flips)[:, 0]), [None, None, None])
@@ -50,28 +52,29 @@ def encode_jpeg(picture: tf.Tensor, segment: tf.Tensor) -> tf.Tensor:
 
 def rgb_profile(data: tf.Tensor, kind: tf.Tensor, chunk: tf.Tensor) -> tf.Tensor:
     """`chunk`, the file's colour profile in its framing, if it is an RGB one; else nothing."""
-    padding = b"\0" * 40
-    space = tf.strings.substr(chunk + padding, tf.where(tf.equal(kind, JPEG), 18, 8) + 16, 4)
+    space = headers.part(chunk, _profile_start(kind) + 16, 4)
     # A PNG's profile is compressed, but must fit the colour type.
-    in_colour = tf.reduce_any(tf.equal(tf.strings.substr(data, 25, 1), [b"\2", b"\3", b"\6"]))
-    fits = tf.equal(space, b"RGB ") & (tf.strings.length(chunk) <= _MAX_PROFILE)
-    return tf.where(tf.where(tf.equal(kind, PNG), in_colour, fits), chunk, b"")
+    in_colour = tf.reduce_any(tf.equal(headers.part(data, 25, 1), [b"\2", b"\3", b"\6"]))
+    is_rgb = tf.where(tf.equal(kind, PNG), in_colour, tf.equal(space, b"RGB "))
+    return tf.where(is_rgb & (tf.strings.length(chunk) <= _MAX_PROFILE), chunk, b"")
 
 
 def png_profile(kind: tf.Tensor, chunk: tf.Tensor) -> tf.Tensor:
-    """What `rgb_profile` gave, as a PNG's iCCP chunk."""
+    """What `rgb_profile` gave, as a PNG's iCCP chunk. TensorFlow's encoder writes none."""
+    profile = headers.part(chunk, _profile_start(kind))
+    sums = tf.cumsum(tf.pad(_values(profile), [[1, 0]], constant_values=1))
+    adler = (tf.reduce_sum(sums) - 1) % 65521 * 65536 + sums[-1] % 65521
+    length = tf.size(sums, tf.int64) - 1
+    stream = b"\x78\x01\x01" + _packed(length + (0xFFFF - length) * 65536, little=True) + profile + _packed(adler)
+    from_png = tf.equal(kind, PNG)
+    body = tf.where(from_png, headers.part(chunk, 4, tf.strings.length(chunk) - 8), b"iCCPICC Profile\0\0" + stream)
+    framed = _packed(tf.cast(tf.strings.length(body) - 4, tf.int64)) + body + _packed(_crc32(body))
+    # The decoder passes over a damaged chunk, for which other readers would refuse the whole result.
+    return tf.where(tf.where(from_png, tf.equal(framed, chunk), length > 0), framed, b"")
 
-    def reframed() -> tf.Tensor:
-        profile = tf.strings.substr(chunk, tf.where(tf.equal(kind, JPEG), 18, 8), -1)
-        values = _values(profile)
-        n = tf.size(values, tf.int64)
-        sums = tf.cumsum(values) + 1
-        adler = tf.reduce_sum(sums) % 65521 * 65536 + sums[-1] % 65521
-        stream = b"\x78\x01\x01" + _packed(n + (0xFFFF - n) * 65536, little=True) + profile + _packed(adler)
-        body = b"iCCPICC Profile\0\0" + stream
-        return _packed(tf.cast(tf.strings.length(body) - 4, tf.int64)) + body + _packed(_crc32(body))
 
-    return tf.cond(tf.equal(kind, PNG) | tf.equal(chunk, b""), lambda: chunk, reframed)
+def _profile_start(kind: tf.Tensor) -> tf.Tensor:
+    return tf.where(tf.equal(kind, JPEG), 18, 8)
 
 
 def _crc32(data: tf.Tensor) -> tf.Tensor:

@@ -10,23 +10,25 @@ import tensorflow as tf
 JPEG, PNG, WEBP, OTHER = range(4)
 MAX_CHUNKS = 1 << 16  # libpng writes 8 kB chunks, so this covers 500 MB
 _HEAD = 40  # bytes that are enough to tell one kind of chunk from another
+_XMP_ORIENTATION = r'^\C*?tiff:Orientation(?:="|>)([0-9])\C*'  # \C is any byte: a chunk's framing is not UTF-8
 
 
 class Metadata(NamedTuple):
     orientation: tf.Tensor  # EXIF's, 1 to 8
     profile: tf.Tensor  # the whole chunk that holds the ICC profile, or empty
+    png_alpha: tf.Tensor  # of a PNG: whether it has an alpha channel or a transparent colour
 
 
 def format_of(data: tf.Tensor) -> tf.Tensor:
-    # With the last pattern, the frame's header is where `pixel_size` looks for it.
-    starts = [_part(data, 0, 3), _part(data, 0, 16), _part(data, 0, 4) + _part(data, 8, 7), b""]
+    # Each pattern runs up to the header that `pixel_size` reads.
+    starts = [part(data, 0, 3), part(data, 0, 16), part(data, 0, 4) + part(data, 8, 7), b""]
     magic = [b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", b"RIFFWEBPVP8", b""]
     return _first(tf.equal(starts, magic))
 
 
 def is_animation(data: tf.Tensor, kind: tf.Tensor) -> tf.Tensor:
     """Whether it is a WebP with several frames, which would all be decoded."""
-    return tf.equal(kind, WEBP) & tf.equal(_part(data, 12, 4), b"VP8X") & (_bytes(data, 20, 1)[0] % 4 >= 2)
+    return tf.equal(kind, WEBP) & tf.equal(part(data, 12, 4), b"VP8X") & (_bytes(data, 20, 1)[0] % 4 >= 2)
 
 
 def pixel_size(data: tf.Tensor, kind: tf.Tensor) -> tf.Tensor:
@@ -53,18 +55,20 @@ def read_metadata(data: tf.Tensor, kind: tf.Tensor) -> Metadata:
     def chunk(jpeg: bytes, png: bytes, webp: bytes) -> tf.Tensor:
         """The first chunk with this tag, or nothing."""
         tag = _pick(kind, jpeg, png, webp)
-        found = _first(
-            tf.concat([tf.equal(_part(heads, _pick(kind, 4, 4, 0), tf.strings.length(tag)), tag), [True]], 0)
-        )
+        found = _first(tf.concat([tf.equal(part(heads, _pick(kind, 4, 4, 0), tf.strings.length(tag)), tag), [True]], 0))
         start, end = tf.unstack(tf.gather(tf.pad(starts, [[0, 1]], "SYMMETRIC"), [found, found + 1]))
-        return _part(data, start, end - start)
+        return part(data, start, end - start)
 
-    exif = _part(chunk(b"Exif\0\0", b"eXIf", b"EXIF"), _pick(kind, 4, 8, 8))
+    exif = part(chunk(b"Exif\0\0", b"eXIf", b"EXIF"), _pick(kind, 4, 8, 8))
     xmp = chunk(b"http://ns.adobe.com/xap/1.0/", b"iTXtXML:com.adobe.xmp", b"XMP ")
     # As in Pillow, XMP counts where EXIF is silent.
     stated = tf.stack([_exif_orientation(exif), _xmp_orientation(xmp), 1])
     orientation = stated[_first(stated > 0)]
-    return Metadata(tf.where(orientation <= 8, orientation, 1), chunk(b"ICC_PROFILE\0\1\1", b"iCCP", b"ICCP"))
+    return Metadata(
+        orientation=tf.where(orientation <= 8, orientation, 1),
+        profile=chunk(b"ICC_PROFILE\0\1\1", b"iCCP", b"ICCP"),
+        png_alpha=(_bytes(data, 25, 1)[0] >= 4) | tf.reduce_any(tf.equal(part(heads, 4, 4), b"tRNS")),
+    )
 
 
 def _chunks(data: tf.Tensor, kind: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -94,13 +98,13 @@ def _chunks(data: tf.Tensor, kind: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 
 def _exif_orientation(exif: tf.Tensor) -> tf.Tensor:
     """Tag 0x0112 of the first directory, or 0."""
-    tiff = _part(exif, 6 * tf.cast(tf.equal(_part(exif, 0, 6), b"Exif\0\0"), tf.int32))
-    order = _part(tiff, 0, 4)
+    tiff = part(exif, 6 * tf.cast(tf.equal(part(exif, 0, 6), b"Exif\0\0"), tf.int32))
+    order = part(tiff, 0, 4)
 
     def value(b: tf.Tensor) -> tf.Tensor:
         return _little_endian(tf.where(tf.equal(order, b"MM\0*"), b[..., ::-1], b))
 
-    directory = _part(tiff, tf.cast(tf.minimum(value(_bytes(tiff, 4, 4)), 1 << 30), tf.int32))
+    directory = part(tiff, tf.cast(tf.minimum(value(_bytes(tiff, 4, 4)), 1 << 30), tf.int32))
     entries = tf.reshape(_bytes(directory, 2, 12 * 256), [256, 12])
     is_long = tf.equal(value(entries[:, 2:4]), 4)  # the standard says short, and some programs write long
     values = tf.where(is_long, value(entries[:, 8:12]), value(entries[:, 8:10]))
@@ -110,12 +114,8 @@ def _exif_orientation(exif: tf.Tensor) -> tf.Tensor:
 
 
 def _xmp_orientation(xmp: tf.Tensor) -> tf.Tensor:
-    # \C is any byte: the chunk's framing is not UTF-8.
-    digit = tf.strings.regex_replace(_part(xmp, 0, 1 << 16) + b"tiff:Orientation>0", _XMP_ORIENTATION, r"\1")
+    digit = tf.strings.regex_replace(part(xmp, 0, 1 << 16) + b"tiff:Orientation>0", _XMP_ORIENTATION, r"\1")
     return tf.strings.to_number(digit, tf.int32)
-
-
-_XMP_ORIENTATION = r'^\C*?tiff:Orientation(?:="|>)([0-9])\C*'
 
 
 def _pick(kind: tf.Tensor, jpeg: Any, png: Any, webp: Any) -> tf.Tensor:
@@ -127,7 +127,7 @@ def _first(flags: Any) -> tf.Tensor:
     return tf.cast(tf.reduce_min(tf.where(flags)), tf.int32)
 
 
-def _part(data: tf.Tensor, start: int | tf.Tensor, length: int | tf.Tensor = -1) -> tf.Tensor:
+def part(data: tf.Tensor, start: int | tf.Tensor, length: int | tf.Tensor = -1) -> tf.Tensor:
     """`data[start : start + length]` as in Python: short or empty past the end, where `substr` would fail."""
     start = tf.minimum(start, tf.strings.length(data))
     return tf.strings.substr(data, start, length + tf.zeros_like(start))
@@ -135,7 +135,7 @@ def _part(data: tf.Tensor, start: int | tf.Tensor, length: int | tf.Tensor = -1)
 
 def _bytes(data: tf.Tensor, start: int, length: int) -> tf.Tensor:
     """int64 [length], zero past the end."""
-    return tf.cast(tf.io.decode_raw(_part(data, start, length), tf.uint8, fixed_length=length), tf.int64)
+    return tf.cast(tf.io.decode_raw(part(data, start, length), tf.uint8, fixed_length=length), tf.int64)
 
 
 def _little_endian(b: tf.Tensor) -> tf.Tensor:

@@ -1,7 +1,11 @@
 """The photo-to-VER network alone, for runtimes other than TensorFlow."""
 
+from typing import Any
+
+import numpy as np
 import tensorflow as tf
 
+from vegan_tf.errors import VeganError
 from vegan_tf.export.signatures import input_of, ver_signature
 from vegan_tf.models.base import Generator
 
@@ -9,11 +13,18 @@ ONNX_OPSET = 18
 
 
 def to_onnx(generator: Generator) -> bytes:
+    import onnx
     import tf2onnx
+    from tf2onnx.handler import tf_op
 
+    tf_op("Erfc")(_Erfc)
     ver = ver_signature(generator)
     function = tf.function(lambda photos: ver(photos), autograph=False)
     model, _ = tf2onnx.convert.from_function(function, [input_of(ver)], opset=ONNX_OPSET)
+    # The converter passes on an op that it does not know, in a file that no runtime opens.
+    unknown = sorted({node.op_type for node in model.graph.node if not onnx.defs.has(node.op_type, node.domain)})
+    if unknown:
+        raise VeganError(f"ONNX lacks this generator's {', '.join(unknown)}; export it without --onnx")
     for value in (model.graph.input[0], model.graph.output[0]):
         value.type.tensor_type.shape.dim[0].dim_param = "batch"
     return model.SerializeToString()
@@ -21,6 +32,23 @@ def to_onnx(generator: Generator) -> bytes:
 
 def to_litert(generator: Generator) -> bytes:
     """With LiteRT's built-in ops only, and a batch of one, since its accelerators want fixed shapes."""
+    from tensorflow.lite.python.convert_phase import ConverterError
+
     ver, root = ver_signature(generator, batch=1), tf.Module()
     root.weights = list(ver.variables)
-    return tf.lite.TFLiteConverter.from_concrete_functions([ver], root).convert()
+    try:
+        return tf.lite.TFLiteConverter.from_concrete_functions([ver], root).convert()
+    except ConverterError as error:
+        unknown = ", ".join(sorted({each.operator.name for each in error.errors} - {""})) or "ops"
+        raise VeganError(f"LiteRT lacks this generator's {unknown}; export it without --litert") from error
+
+
+class _Erfc:
+    """Tells tf2onnx that erfc, which TensorFlow's GELU uses and ONNX lacks, is 1 - erf."""
+
+    @classmethod
+    def version_9(cls, graph: Any, node: Any, **_: Any) -> None:
+        one = graph.make_const(f"{node.name}/one", np.array(1, np.float32))
+        erf = graph.make_node("Erf", list(node.input))
+        node.type = "Sub"
+        graph.replace_inputs(node, [one.output[0], erf.output[0]])

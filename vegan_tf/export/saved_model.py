@@ -2,6 +2,7 @@
 
 import functools
 import os
+import uuid
 
 import keras
 import tensorflow as tf
@@ -18,29 +19,37 @@ from vegan_tf.models.exported import IN_EXPORT, add_to_export
 from vegan_tf.registry import EFFECTS
 
 
-def export_model(generator: Generator, base: str, options: ExportOptions | None = None) -> str:
-    """Writes `base/<next integer>/`, whole or not at all, and returns its path."""
-    options, base = options or ExportOptions(), os.fspath(base)
-    if generator.settings.effect not in EFFECTS.names:
-        raise VeganError(
-            f"exporting needs the effect {generator.settings.effect!r}; name its module with --import_module"
-        )
-    path = os.path.join(base, str(max(map(int, versions(base)), default=0) + 1))
-    with storage.atomic(path) as partial:
-        save_model(generator, os.path.join(partial, IN_EXPORT), portable=True)
-        signatures = build_signatures(generator, options.max_megapixels)
-        archive = keras.export.ExportArchive()
-        for name, signature in signatures.items():
-            archive.add_endpoint(name, functools.partial(_call, signature), [input_of(signature)])
-        if generator.backbone is not None:
-            add_to_export(generator.backbone.parts, archive, partial)
-        archive.write_out(partial, tf.saved_model.SaveOptions(experimental_custom_gradients=False), verbose=False)
-        write_warmup(signatures, partial)
-        if options.onnx:
-            storage.write_bytes(os.path.join(partial, "model.onnx"), on_device.to_onnx(generator))
-        if options.litert:
-            storage.write_bytes(os.path.join(partial, "model.tflite"), on_device.to_litert(generator))
+def export_model(generator: Generator, base: str | os.PathLike[str], options: ExportOptions | None = None) -> str:
+    """Writes `base/<next integer>/`, whole or not at all, and returns its path. `generator` computes in float32."""
+    base, effect = os.path.expanduser(base), generator.settings.effect
+    if effect not in EFFECTS.names:
+        raise VeganError(f"exporting this model needs its effect {effect!r}; name its module with --import_module")
+    if storage.gfile.exists(base) and not storage.gfile.isdir(base):
+        raise VeganError(f"{base} is a file; exports need a folder")
+    # Not `storage.atomic`: the number is chosen last, as another export may take one meanwhile.
+    partial = os.path.join(base, f"{storage.PARTIAL}{uuid.uuid4().hex}")
+    try:
+        _write(generator, partial, options or ExportOptions())
+        path = os.path.join(base, str(max(map(int, versions(base)), default=0) + 1))
+        storage.gfile.rename(partial, path)
+    finally:
+        storage.remove(partial)
     return path
+
+
+def _write(generator: Generator, folder: str, options: ExportOptions) -> None:
+    save_model(generator, os.path.join(folder, IN_EXPORT), portable=True)
+    if options.onnx:
+        storage.write_bytes(os.path.join(folder, "model.onnx"), on_device.to_onnx(generator))
+    if options.litert:
+        storage.write_bytes(os.path.join(folder, "model.tflite"), on_device.to_litert(generator))
+    signatures, archive = build_signatures(generator, options.max_megapixels), keras.export.ExportArchive()
+    for name, signature in signatures.items():
+        archive.add_endpoint(name, functools.partial(_call, signature), [input_of(signature)])
+    if generator.backbone is not None:
+        add_to_export(generator.backbone.parts, archive, folder)
+    archive.write_out(folder, tf.saved_model.SaveOptions(experimental_custom_gradients=False), verbose=False)
+    write_warmup(signatures, folder)
 
 
 def _call(signature: Signature, batch: tf.Tensor) -> dict[str, tf.Tensor]:

@@ -2,20 +2,21 @@
 
 import logging
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import tensorflow as tf
 
 from vegan_tf.export import coding, headers
 from vegan_tf.inference import pipeline
+from vegan_tf.inference.compositing import to_rgba
 from vegan_tf.models.base import Generator
 from vegan_tf.registry import EFFECTS
 
 log = logging.getLogger(__name__)
 
-Signature = tf.types.experimental.ConcreteFunction
+Signature: TypeAlias = tf.types.experimental.ConcreteFunction
 _FILE, _NUMBER = tf.TensorSpec([], tf.string), tf.TensorSpec([], tf.int32)
-_RGB, _RGBA = (tf.TensorSpec([None, None, channels], tf.uint8) for channels in (3, 4))
+_ALPHA, _RGB, _RGBA = (tf.TensorSpec([None, None, *channels], tf.uint8) for channels in ([], [3], [4]))
 
 
 class _Segmented(NamedTuple):
@@ -60,14 +61,14 @@ def build_signatures(generator: Generator, max_megapixels: int) -> dict[str, Sig
     @_traced(_FILE, _NUMBER)
     def segment(data: tf.Tensor, kind: tf.Tensor) -> _Segmented:
         metadata = headers.read_metadata(data, kind)
-        pixels, own_alpha, flat = _split_alpha(coding.decode(data, kind, metadata.orientation))
+        pixels, own_alpha, flat = _split_alpha(coding.decode(data, kind, metadata))
         small = pipeline.shrink(flat, settings.size)[None]
-        prediction = pipeline.binarize(small, ver(small)["ver"], binarization)
+        prediction = pipeline.binarize(small, ver(small)["ver"], binarization, settings.editor)
         alpha = pipeline.full_alpha(flat, prediction.refined[0])
         profile = coding.rgb_profile(data, kind, metadata.profile)
         return _Segmented(pixels, own_alpha, flat, alpha, prediction.score[0], profile)
 
-    cut_out = _traced(_RGB, *[tf.TensorSpec([None, None], tf.uint8)] * 2)(pipeline.cutout)
+    cut_out = _traced(_RGB, _ALPHA, _ALPHA)(pipeline.cutout)
     png_profile = _traced(_NUMBER, _FILE)(coding.png_profile)
     apply_effect = _traced_edit(settings.effect)
 
@@ -78,12 +79,15 @@ def build_signatures(generator: Generator, max_megapixels: int) -> dict[str, Sig
         return coding.encode_png(cut_out(photo.pixels, photo.alpha, photo.own_alpha), png_profile(kind, photo.profile))
 
     def edit(photo: _Segmented, kind: tf.Tensor) -> tf.Tensor:
-        picture = apply_effect(photo.flat, cut_out(photo.pixels, photo.alpha, photo.own_alpha))
-        return tf.cond(
-            tf.equal(kind, headers.JPEG),
-            lambda: coding.encode_jpeg(picture, photo.profile),
-            lambda: coding.encode_png(picture, png_profile(kind, photo.profile)),
-        )
+        assert apply_effect is not None
+        picture = apply_effect(photo.pixels, photo.flat, cut_out(photo.pixels, photo.alpha, _opaque(photo.pixels)))
+
+        def png() -> tf.Tensor:
+            clear = tf.reduce_min(photo.own_alpha) < 255
+            kept = tf.cond(clear, lambda: to_rgba(picture, photo.own_alpha), lambda: picture)
+            return coding.encode_png(kept, png_profile(kind, photo.profile))
+
+        return tf.cond(tf.equal(kind, headers.JPEG), lambda: coding.encode_jpeg(picture, photo.profile), png)
 
     def from_files(encode: Callable[[_Segmented, tf.Tensor], tf.Tensor]) -> Signature:
         def one(file: tuple[tf.Tensor, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
@@ -110,16 +114,25 @@ def _split_alpha(picture: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     own_alpha, flat = tf.cond(
         tf.reduce_min(picture[..., 3:]) < 255,
         lambda: (picture[..., 3], pipeline.flatten(pixels, picture[..., 3])),
-        lambda: (tf.fill(tf.shape(picture)[:2], tf.constant(255, tf.uint8)), pixels),
+        lambda: (_opaque(pixels), pixels),
     )
     return pixels, own_alpha, flat
+
+
+def _opaque(pixels: tf.Tensor) -> tf.Tensor:
+    return tf.fill(tf.shape(pixels)[:2], tf.constant(255, tf.uint8))
 
 
 def _traced_edit(name: str) -> Signature | None:
     """None for a user's effect that a server cannot run, which must not cost a finished run its export."""
     effect = EFFECTS[name]()
+
+    def apply(pixels: tf.Tensor, flat: tf.Tensor, cut: tf.Tensor) -> tf.Tensor:
+        # A blur would bring what lies under clear pixels into view.
+        return pipeline.edit(pixels if effect.pointwise else flat, cut, effect)
+
     try:
-        edit = _traced(_RGB, _RGBA)(lambda photo, cut: pipeline.edit(photo, cut, effect))
+        edit = _traced(_RGB, _RGB, _RGBA)(apply)
         graph = edit.graph.as_graph_def()
         nodes = [*graph.node, *(node for function in graph.library.function for node in function.node_def)]
         if any("PyFunc" in node.op or node.attr.get("_XlaMustCompile", tf.compat.v1.AttrValue()).b for node in nodes):

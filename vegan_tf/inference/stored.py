@@ -1,8 +1,10 @@
 """A model as files: `model.json` with its settings, and `weights.safetensors` with the generator's own weights."""
 
 import dataclasses
+import json
 import logging
 import os
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +27,8 @@ RUN_SETTINGS = "run.json"
 def save_model(generator: Generator, folder: str, dtype: str = "float32", portable: bool = False) -> None:
     """Writes the two files. `portable` leaves out the backbone's folder, which is a path on this machine only."""
     weights = {f"{i:03d}": np.asarray(weight.numpy(), dtype) for i, weight in enumerate(generator.own_weights)}
-    storage.write_bytes(os.path.join(folder, "weights.safetensors"), safetensors.numpy.save(weights))
+    content = safetensors.numpy.save(weights, metadata={"crc32": _checksum(weights)})
+    storage.write_bytes(os.path.join(folder, "weights.safetensors"), content)
     settings = dataclasses.replace(generator.settings, backbone="") if portable else generator.settings
     storage.write_json(os.path.join(folder, "model.json"), dataclasses.asdict(settings))
 
@@ -74,7 +77,11 @@ def load_weights(generator: Generator, folder: str) -> None:
     if not storage.gfile.exists(path):
         raise VeganError(f"{path} is missing; copy the whole model again")
     try:
-        arrays = safetensors.numpy.load(storage.read_bytes(path))
+        content = storage.read_bytes(path)
+        arrays = safetensors.numpy.load(content)
+        metadata = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")]).get("__metadata__", {})
+        if "crc32" in metadata and metadata["crc32"] != _checksum(arrays):
+            raise VeganError(f"{path} is damaged; copy the whole model again")
         for weight, name in zip(generator.own_weights, sorted(arrays, key=int), strict=True):
             weight.assign(arrays[name].astype(np.float32))
     except (ValueError, safetensors.SafetensorError) as error:
@@ -85,6 +92,10 @@ def versions(base: str) -> list[str]:
     """The names under `base` that TF Serving takes for versions, oldest first."""
     names = [name.rstrip("/") for name in storage.gfile.listdir(base)] if storage.gfile.isdir(base) else []
     return sorted((name for name in names if name.isascii() and name.isdecimal()), key=int)
+
+
+def _checksum(arrays: dict[str, np.ndarray]) -> str:
+    return str(zlib.crc32(b"".join(arrays[name].tobytes() for name in sorted(arrays))))
 
 
 def _newest(base: str) -> str:

@@ -1,7 +1,9 @@
 """A backbone kept among an export's own variables, so that the export opens with nothing else at hand."""
 
+import contextlib
 import os
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
 
 import keras
 import numpy as np
@@ -32,12 +34,24 @@ def read_exported(folder: str) -> dict[str, np.ndarray]:
     """The parts that `add_to_export` was given."""
     listed = storage.read_json(os.path.join(folder, _NAMES))
     try:
-        reader = tf.train.load_checkpoint(os.path.join(folder, "variables", "variables"))
-        return {
-            name: np.asarray(reader.get_tensor(f"backbone/{i}/.ATTRIBUTES/VARIABLE_VALUE"))
-            for i, name in enumerate(listed["names"])
-        }
+        with _literal(os.path.join(folder, "variables")) as variables:
+            reader = tf.train.load_checkpoint(os.path.join(variables, "variables"))
+            return {
+                name: np.asarray(reader.get_tensor(f"backbone/{i}/.ATTRIBUTES/VARIABLE_VALUE"))
+                for i, name in enumerate(listed["names"])
+            }
     except (tf.errors.OpError, ValueError, IndexError, KeyError, RuntimeError) as error:
         raise VeganError(
             f"{os.path.join(folder, 'variables')} is damaged or incomplete; copy the whole export again"
         ) from error
+
+
+@contextlib.contextmanager
+def _literal(folder: str) -> Iterator[str]:
+    """A name for `folder` that TensorFlow's checkpoint reader does not take for a pattern, as it does `run [1]`."""
+    if "[" not in folder or "://" in folder:
+        yield folder
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        os.symlink(os.path.abspath(folder), link := os.path.join(scratch, "link"))
+        yield link

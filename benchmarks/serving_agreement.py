@@ -1,0 +1,63 @@
+"""How closely an export's masks follow the package's: served, in ONNX Runtime and in LiteRT.
+
+usage: python benchmarks/serving_agreement.py PHOTOS [--model=RUN] [--limit=50]
+"""
+
+import argparse
+import io
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from ai_edge_litert.interpreter import Interpreter
+from PIL import Image
+
+from vegan_tf import Segmenter
+from vegan_tf.data.folders import find_photos
+from vegan_tf.data.photos import read_photo
+from vegan_tf.editor import to_alpha
+from vegan_tf.export.options import ExportOptions
+from vegan_tf.export.saved_model import export_model
+from vegan_tf.inference.pipeline import shrink
+from vegan_tf.inference.stored import load_model
+from vegan_tf.metrics import iou
+
+sys.path.append(str(Path(__file__).parent.parent / "tests" / "serving"))
+from model_client import serving
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photos")
+    parser.add_argument("--model", help="default: the shipped model")
+    parser.add_argument("--limit", type=int, default=50)
+    arguments = parser.parse_args()
+
+    generator = load_model(arguments.model)
+    segmenter, settings = Segmenter(generator), generator.settings
+    scores: dict[str, list[float]] = {"served": [], "ONNX Runtime": [], "LiteRT": []}
+
+    def figure(ver: np.ndarray) -> np.ndarray:
+        return np.asarray(to_alpha(ver, settings.editor))[0, ..., 0] > 0.5
+
+    with tempfile.TemporaryDirectory() as base:
+        export = export_model(generator, base, ExportOptions(onnx=True, litert=True))
+        onnx = onnxruntime.InferenceSession(f"{export}/model.onnx")
+        litert = Interpreter(f"{export}/model.tflite").get_signature_runner()
+        with serving(model=base) as server:
+            for path in find_photos(arguments.photos)[: arguments.limit]:
+                mask = Image.open(io.BytesIO(server.predict("model", [path.read_bytes()])["mask_bytes"][0]))
+                scores["served"].append(iou(np.asarray(mask) > 0, (segmenter(path).mask > 0).astype(np.int8)))
+                small = shrink(read_photo(path).flat(), settings.size).numpy()[None]
+                expected = figure(generator(small)).astype(np.int8)
+                scores["ONNX Runtime"].append(iou(figure(onnx.run(None, {"photos": small})[0]), expected))
+                scores["LiteRT"].append(iou(figure(litert(photos=small)["ver"]), expected))
+    print("| runtime | mean IoU | lowest | photos under 0.98 |\n|---|---|---|---|")
+    for name, each in scores.items():
+        print(f"| {name} | {np.mean(each):.4f} | {min(each):.4f} | {sum(x < 0.98 for x in each)} of {len(each)} |")
+
+
+if __name__ == "__main__":
+    main()
