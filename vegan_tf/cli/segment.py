@@ -70,7 +70,7 @@ def _segment(values: flags.FlagValues, photos: list[str]) -> int:
     outputs = Outputs(
         tuple(dict.fromkeys(map(_spelled, kinds))),
         values.format and _spelled(values.format),
-        **{name: values[name].value for name in ("effect", "background", "grow", "crop", "margin")},
+        **{name: getattr(values, name) for name in ("effect", "background", "grow", "crop", "margin")},
     )
     load = functools.partial(_load, values)
     if "-" in photos or values.output_dir == "-":
@@ -95,7 +95,7 @@ def _load(values: flags.FlagValues) -> "Segmenter":
     common.load_tensorflow()
     from vegan_tf.inference.segmenter import Segmenter
 
-    options = {name: values[name].value for name in ("binarization", "backbone", "follow_edges", "bfloat16")}
+    options = {name: getattr(values, name) for name in ("binarization", "backbone", "follow_edges", "bfloat16")}
     segmenter = Segmenter.load(values.model, **options)
     gc.freeze()
     gc.enable()

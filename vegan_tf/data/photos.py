@@ -198,7 +198,7 @@ def _split_alpha(image: Image.Image, packing: str) -> tuple[Image.Image, np.ndar
     elif key is not None and image.mode in ("L", "RGB"):
         # Pillow brings the pixels to 8 bits, and leaves the transparent colour at the file's depth.
         key = np.array(key) * {"L;2": 85, "L;4": 17}.get(packing, 1) // (256 if "16" in packing else 1)
-        clear = (np.atleast_3d(image) == key).all(axis=-1)
+        clear = (np.atleast_3d(np.asarray(image)) == key).all(axis=-1)
     elif image.has_transparency_data:
         image = image.convert("LA" if image.mode in ("1", "LA", "La") else "RGBA")
         alpha = np.asarray(image.getchannel("A"))

@@ -59,7 +59,7 @@ def segment_files(
     outputs, summary, found = outputs or Outputs(), Summary(), gather(photos)
     ledger = Ledger(_usable_folder(output_dir))
     ledger.check_ours([SCORES])
-    sources = {_identity(path) for path in [outputs.background or "", *(photo.path for photo in found)]} - {None}
+    sources = {_identity(path) for path in [Path(outputs.background or "."), *(photo.path for photo in found)]} - {None}
     jobs = []
     for photo, name in zip(found, name_outputs(found, ledger), strict=True):
         try:
@@ -124,7 +124,7 @@ def _segment(
             if result.alpha.max() < 128:
                 log.warning("No subject found in %s", path)
         ledger.write(dataclasses.replace(entry, score=round(result.score, 4)), outputs.encode(result, kind))
-    return result and result.score
+    return None if result is None else result.score
 
 
 def _write_scores(ledger: Ledger) -> None:
@@ -147,7 +147,7 @@ def _usable_folder(output_dir: str | os.PathLike[str]) -> Path:
     return folder
 
 
-def _identity(path: str | Path) -> tuple[int, int] | None:
+def _identity(path: Path) -> tuple[int, int] | None:
     """The same for every name of a file, links included."""
     try:
         status = os.stat(os.path.expanduser(path))

@@ -69,7 +69,7 @@ class Ledger:
             self.entries[entry.output] = entry
 
     def _read(self) -> dict[str, Entry]:
-        entries = {}
+        entries: dict[str, Entry] = {}
         with self._path.open("rb") as file:
             for line in file:
                 with contextlib.suppress(ValueError, TypeError, AttributeError):

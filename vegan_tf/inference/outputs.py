@@ -82,7 +82,7 @@ class Outputs:
             image = image.crop(box)
         if max(image.size) > _MAX_SIDES.get(extension, 1 << 31):
             raise VeganError(f"{extension} holds at most {_MAX_SIDES[extension]} pixels a side; use --format=png")
-        kept = {"icc_profile": image.info.get("icc_profile"), "dpi": result.photo.dpi}
+        kept: dict[str, Any] = {"icc_profile": image.info.get("icc_profile"), "dpi": result.photo.dpi}
         if extension == "jpg" and image.mode == "RGBA":
             image = Image.fromarray(read_photo(image).flat())
         image.save(file := io.BytesIO(), **FORMATS[extension], **{name: v for name, v in kept.items() if v})
