@@ -2,11 +2,12 @@
 
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
 from vegan_tf.errors import VeganError
-from vegan_tf.export.signatures import input_of, ver_signature
+from vegan_tf.export.signatures import photos_spec, ver_signature
 from vegan_tf.models.base import Generator
 
 ONNX_OPSET = 18
@@ -17,10 +18,20 @@ def to_onnx(generator: Generator) -> bytes:
     import tf2onnx
     from tf2onnx.handler import tf_op
 
+    # Each of the converter's many passes copies every constant, so the backbone's weights go through it as inputs.
+    frozen = {f"backbone_{i}": w for i, w in enumerate(generator.backbone.weights if generator.backbone else [])}
+
+    @tf.function(autograph=False)
+    def ver(photos: tf.Tensor, *values: tf.Tensor) -> dict[str, tf.Tensor]:
+        with keras.StatelessScope(list(zip(frozen.values(), values, strict=True))):
+            return {"ver": generator(photos)}
+
     tf_op("Erfc")(_Erfc)
-    ver = ver_signature(generator)
-    function = tf.function(lambda photos: ver(photos), autograph=False)
-    model, _ = tf2onnx.convert.from_function(function, [input_of(ver)], opset=ONNX_OPSET)
+    specs = [photos_spec(generator), *(tf.TensorSpec(weight.shape, name=name) for name, weight in frozen.items())]
+    model, _ = tf2onnx.convert.from_function(ver, specs, opset=ONNX_OPSET)
+    for weight in model.graph.input[1:]:
+        model.graph.initializer.append(onnx.numpy_helper.from_array(frozen[weight.name].numpy(), weight.name))
+    del model.graph.input[1:]
     # The converter passes on an op that it does not know, in a file that no runtime opens.
     unknown = sorted({node.op_type for node in model.graph.node if not onnx.defs.has(node.op_type, node.domain)})
     if unknown:

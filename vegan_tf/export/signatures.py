@@ -37,10 +37,14 @@ def input_of(signature: Signature) -> tf.TensorSpec:
     return signature.structured_input_signature[0][0]
 
 
+def photos_spec(generator: Generator, batch: int | None = None) -> tf.TensorSpec:
+    return tf.TensorSpec([batch, generator.settings.size, generator.settings.size, 3], name="photos")
+
+
 def ver_signature(generator: Generator, batch: int | None = None) -> Signature:
     """`photos` [batch, size, size, 3] in 0..255 to `ver` [batch, size, size, 1] in -1..1."""
 
-    @_traced(tf.TensorSpec([batch, generator.settings.size, generator.settings.size, 3], name="photos"))
+    @_traced(photos_spec(generator, batch))
     def ver(photos: tf.Tensor) -> dict[str, tf.Tensor]:
         return {"ver": generator(photos)}
 
