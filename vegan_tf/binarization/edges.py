@@ -14,13 +14,15 @@ from vegan_tf.resizing import resize
 FIRST_SIDE, LAST_SIDE = 256, 1024
 CELL = 4
 """One fit is made for each CELL x CELL pixels, over the 3 x 3 cells around them."""
-NOISE = 8.0
+NOISE = 6.0
 """Colour differences under this many levels do not move an edge."""
-CONTRAST = 2.0
-"""A fit blurs where colours are alike. Stretching it by this much keeps the figure solid and the ground clear."""
-PRE = 3.0
-MID = 3.0
-ANCHOR = 0.0
+CONTRAST = 3.0
+"""A fit blurs where colours are alike, and a model hedges: both are stretched by this much before the next fit."""
+INNER_CONTRAST, OUTER_CONTRAST = 1.4, 2.0
+"""The last stretch, above and below a half. More on the inside would make pixels opaque that hold some ground."""
+ANCHOR = 0.7
+"""Added to alpha a few of the VER's pixels inside the figure, and taken off as far outside, so that a marking of the
+ground's colour does not become a hole."""
 
 # Which two of (red, green, blue, alpha, 1) are multiplied in each of a fit's 16 moments.
 _LEFT = np.eye(5, dtype=np.float32)[:, [0, 1, 2] * 5 + [3]]
@@ -33,9 +35,11 @@ def full_alpha(photo: tf.Tensor, alpha: tf.Tensor, follow_edges: bool = True) ->
     return in_strips(lambda strip: alpha_rows(strip, photo, *lines), photo)
 
 
-def fit_lines(photo: tf.Tensor, alpha: tf.Tensor, follow_edges: bool) -> tuple[tf.Tensor, tf.Tensor]:
-    """Slopes [m, m, 3] and offsets [m, m, 1] over the photo: its alpha, on 0..255, is slopes . colour + offset."""
-    slopes, offsets = tf.zeros([1, 1, 3]), alpha
+def fit_lines(photo: tf.Tensor, alpha: tf.Tensor, follow_edges: bool) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """Small maps over the photo, [n, n, 3], [n, n, 1] and [m, m, 1]: alpha = slopes . colour + offset + anchor."""
+    slopes, offsets = tf.zeros([1, 1, 3]), _stretch(alpha)
+    depth = 2 * _mean_of_neighbours(_mean_of_neighbours(offsets)) - 1
+    anchor = ANCHOR * depth**7  # nearly flat across the edge itself
     if follow_edges:
         size = tf.shape(photo)[:2]
         last = tf.clip_by_value(tf.reduce_max(size), FIRST_SIDE, LAST_SIDE)
@@ -48,19 +52,19 @@ def fit_lines(photo: tf.Tensor, alpha: tf.Tensor, follow_edges: bool) -> tuple[t
 
         def refit(side: tf.Tensor, slopes: tf.Tensor, offsets: tf.Tensor) -> tuple[tf.Tensor, ...]:
             colours = resize(samples, side, side)
-            so_far = _dot(tf.image.resize(slopes, [side, side]), colours) + tf.image.resize(offsets, [side, side])
-            so_far = so_far * (1 - ANCHOR) + ANCHOR * tf.image.resize(alpha, [side, side])
-            return side * 2, *_fit(colours, tf.clip_by_value((so_far - 0.5) * MID + 0.5, 0.0, 1.0))
+            slopes, offsets, held = (tf.image.resize(part, [side, side]) for part in (slopes, offsets, anchor))
+            return side * 2, *_fit(colours, _stretch(_dot(slopes, colours) + offsets + held))
 
         shapes = tuple(map(tf.TensorShape, ([], [None, None, 3], [None, None, 1])))
         _, slopes, offsets = tf.while_loop(lambda side, *_: side <= last, refit, (FIRST_SIDE, slopes, offsets), shapes)
-    return slopes * (CONTRAST * 255), ((offsets - 0.5) * CONTRAST + 0.5) * 255
+    return slopes, offsets, anchor
 
 
-def alpha_rows(strip: Strip, photo: tf.Tensor, slopes: tf.Tensor, offsets: tf.Tensor) -> tf.Tensor:
-    """A strip of the alpha, uint8 [rows, w]."""
-    colours = tf.cast(strip.of(photo), tf.float32)
-    return tf.squeeze(to_bytes(_dot(strip.enlarged(slopes), colours) + strip.enlarged(offsets)), -1)
+def alpha_rows(strip: Strip, photo: tf.Tensor, *lines: tf.Tensor) -> tf.Tensor:
+    """A strip of the alpha, uint8 [rows, w], from what `fit_lines` gives."""
+    slopes, offsets, anchor = map(strip.enlarged, lines)
+    lead = _dot(slopes, tf.cast(strip.of(photo), tf.float32)) + offsets + anchor - 0.5
+    return tf.squeeze(to_bytes(tf.minimum(lead * (INNER_CONTRAST * 255), lead * (OUTER_CONTRAST * 255)) + 127.5), -1)
 
 
 def _fit(colours: tf.Tensor, alpha: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -82,6 +86,10 @@ def _fit(colours: tf.Tensor, alpha: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     slopes = tf.concat([_dot(row, with_alpha) for row in cofactors], axis=-1) / _dot(cofactors[0], r)
     offsets = means[..., 3:] - _dot(slopes, means[..., :3] + 128)
     return _mean_of_neighbours(slopes), _mean_of_neighbours(offsets)
+
+
+def _stretch(alpha: tf.Tensor) -> tf.Tensor:
+    return tf.clip_by_value((alpha - 0.5) * CONTRAST + 0.5, 0.0, 1.0)
 
 
 def _dot(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
