@@ -7,6 +7,7 @@ import argparse
 import io
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -36,8 +37,9 @@ def main() -> None:
     arguments = parser.parse_args()
 
     generator = load_model(arguments.model)
-    segmenter, settings = Segmenter(generator), generator.settings
-    scores: dict[str, list[float]] = {"served": [], "ONNX Runtime": [], "LiteRT": []}
+    settings = generator.settings
+    segmenters = {"`vegan_segment`": Segmenter(generator), "`--nobfloat16`": Segmenter(generator, bfloat16=False)}
+    scores: dict[str, list[float]] = defaultdict(list)
 
     def figure(ver: np.ndarray) -> np.ndarray:
         return np.asarray(to_alpha(ver, settings.editor))[0, ..., 0] > 0.5
@@ -49,12 +51,16 @@ def main() -> None:
         with serving(model=base) as server:
             for path in find_photos(arguments.photos)[: arguments.limit]:
                 mask = Image.open(io.BytesIO(server.predict("model", [path.read_bytes()])["mask_bytes"][0]))
-                scores["served"].append(iou(np.asarray(mask) > 0, (segmenter(path).mask > 0).astype(np.int8)))
+                for name, segmenter in segmenters.items():
+                    local = (segmenter(path).mask > 0).astype(np.int8)
+                    scores[f"served, against {name}"].append(iou(np.asarray(mask) > 0, local))
                 small = shrink(read_photo(path).flat(), settings.size).numpy()[None]
                 expected = figure(generator(small)).astype(np.int8)
-                scores["ONNX Runtime"].append(iou(figure(onnx.run(None, {"photos": small})[0]), expected))
-                scores["LiteRT"].append(iou(figure(litert(photos=small)["ver"]), expected))
-    print("| runtime | mean IoU | lowest | photos under 0.98 |\n|---|---|---|---|")
+                scores["ONNX Runtime, against Keras"].append(
+                    iou(figure(onnx.run(None, {"photos": small})[0]), expected)
+                )
+                scores["LiteRT, against Keras"].append(iou(figure(litert(photos=small)["ver"]), expected))
+    print("| masks | mean IoU | lowest | photos under 0.98 |\n|---|---|---|---|")
     for name, each in scores.items():
         print(f"| {name} | {np.mean(each):.4f} | {min(each):.4f} | {sum(x < 0.98 for x in each)} of {len(each)} |")
 

@@ -65,6 +65,12 @@ def test_a_copied_export_opens_with_no_backbone_and_no_effect_at_hand(copy, gene
         export_model(load_model(copy), copy.parent / "again")
 
 
+@pytest.mark.parametrize("name", ["residual", "resnet"])
+def test_a_paper_generator_comes_back_from_its_export(exports, generators, name):
+    batch = PHOTO[None, :32, :32].astype(np.float32)
+    np.testing.assert_array_equal(load_model(exports[name])(batch), generators[name](batch))
+
+
 def test_an_export_holds_no_path_of_this_machine(exports, tmp_path_factory):
     paths = [str(tmp_path_factory.getbasetemp()), os.path.dirname(saved_model.__file__), os.path.dirname(tf.__file__)]
     for file in exports["dino"].rglob("*"):

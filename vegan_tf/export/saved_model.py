@@ -46,8 +46,7 @@ def _write(generator: Generator, folder: str, options: ExportOptions) -> None:
     signatures, archive = build_signatures(generator, options.max_megapixels), keras.export.ExportArchive()
     for name, signature in signatures.items():
         archive.add_endpoint(name, functools.partial(_call, signature), [input_of(signature)])
-    if generator.backbone is not None:
-        add_to_export(generator.backbone.parts, archive, folder)
+    add_to_export(generator.backbone.parts if generator.backbone else {}, archive, folder)
     archive.write_out(folder, tf.saved_model.SaveOptions(experimental_custom_gradients=False), verbose=False)
     write_warmup(signatures, folder)
 

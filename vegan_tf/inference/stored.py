@@ -61,11 +61,11 @@ def load_model(model: str | os.PathLike[str] | None = None, backbone: str = "") 
     """
     folder = find_model(model)
     settings = _read_settings(os.path.join(folder, "model.json"))
-    export = folder.rstrip("/").removesuffix(IN_EXPORT) or "."
-    source = export if is_export(export) else backbone or settings.backbone
-    generator = build_generator(dataclasses.replace(settings, backbone=source))
-    if generator.backbone is not None and folder.endswith(IN_EXPORT) and not is_export(export):
-        raise VeganError(f"{folder} lacks backbone.json; copy the whole export again")
+    if folder.endswith(IN_EXPORT):
+        backbone = folder.removesuffix(IN_EXPORT) or "."
+        if not is_export(backbone):
+            raise VeganError(f"{folder} lacks backbone.json; copy the whole export again")
+    generator = build_generator(dataclasses.replace(settings, backbone=backbone or settings.backbone))
     load_weights(generator, folder)
     if not settings.trained:
         log.warning("%s is an untrained trial, cut short by --steps: its masks mean little", model)

@@ -17,7 +17,6 @@ _NAMES = f"{IN_EXPORT}/backbone.json"
 
 
 def is_export(folder: str) -> bool:
-    """Whether `folder` is an export that holds a backbone."""
     return bool(folder) and storage.gfile.exists(os.path.join(folder, _NAMES))
 
 
