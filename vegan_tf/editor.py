@@ -24,9 +24,13 @@ class Editor(keras.layers.Layer):
         self.effect = effect
         self.form = form
 
-    def call(self, photos: tf.Tensor, ver: tf.Tensor) -> tf.Tensor:
-        """Photos [batch, n, n, 3] in 0..255 and their VER [batch, n, n, 1] in -1..1, to edits like the photos."""
-        return blend(photos, self.effect(photos), ver if self.form == "residual" else to_alpha(ver))
+    def call(self, photos: tf.Tensor, ver: tf.Tensor, grounds: tf.Tensor | None = None) -> tf.Tensor:
+        """Photos [batch, n, n, 3] in 0..255 and their VER [batch, n, n, 1] in -1..1, to edits like the photos.
+
+        `grounds` stand in for the effect's own.
+        """
+        grounds = self.effect(photos) if grounds is None else grounds
+        return blend(photos, grounds, ver if self.form == "residual" else to_alpha(ver))
 
     def figure_area(self, ver: tf.Tensor) -> tf.Tensor:
         """How much of each photo its edit keeps, in 0..1: [batch]."""

@@ -3,6 +3,7 @@
 import keras
 import tensorflow as tf
 
+from vegan_tf.binarization.bilateral import refine
 from vegan_tf.resizing import rescale, resize
 
 
@@ -37,10 +38,6 @@ class Effect(keras.layers.Layer):
         alpha = self.read_back(samples)
         area = tf.reduce_mean(alpha, axis=[1, 2, 3])
         return (area > 0.01) & (area < 0.9) & (frame_mean(alpha) < 0.5)
-
-    def cues(self, pictures: tf.Tensor) -> list[tf.Tensor]:
-        """Channels, of about 0..1, that make the effect plain to a critic that sees a small picture."""
-        return []
 
     def _differs(self, pictures: tf.Tensor, others: tf.Tensor) -> tf.Tensor:
         return tf.cast(tf.reduce_max(tf.abs(pictures - others), axis=-1, keepdims=True) > self.tolerance, tf.float32)
@@ -90,9 +87,6 @@ class ColorSelectivo(Effect):
         lit = (tf.abs(grey(edge) - 128) < 100) & (self._differs(edge, grey(edge)) == 0)
         return super().shown_in(samples) & (tf.reduce_mean(tf.cast(lit, tf.float32), axis=[1, 2]) > 0.4)
 
-    def cues(self, pictures: tf.Tensor) -> list[tf.Tensor]:
-        return [tf.reduce_mean(tf.abs(pictures - grey(pictures)), axis=-1, keepdims=True) / 32]
-
 
 class Defocus(Effect):
     def call(self, photos: tf.Tensor) -> tf.Tensor:
@@ -108,7 +102,15 @@ class Defocus(Effect):
         return resize(blurred[..., :3] / blurred[..., 3:], size[0], size[1])
 
     def read_back(self, samples: tf.Tensor, tokens: tf.Tensor | None = None) -> tf.Tensor:
-        return rescale(tf.cast(detail(samples) > 2, tf.float32), samples.shape[1])
+        # Detail alone misses a sharp figure's smooth parts, so like patches share theirs.
+        side = 16 if tokens is None else tokens.shape[1]
+        sharpness = tf.reshape(tf.math.log(rescale(detail(samples), side) + 0.5), [-1, side * side, 1])
+        if tokens is not None:
+            rows = tf.reshape(tokens, [-1, side * side, tokens.shape[3]])
+            sharpness = tf.nn.softmax(10 * tf.matmul(rows, rows, transpose_b=True)) @ sharpness
+        low, high = tf.split(tf.gather(tf.sort(sharpness, axis=1), [side**2 // 10, side**2 * 9 // 10], axis=1), 2, 1)
+        contrast = tf.reshape((sharpness - (low + high) / 2) / (high - low + 1e-6), [-1, side, side, 1])
+        return tf.cast(refine(samples, tf.sigmoid(10 * rescale(contrast, samples.shape[1]))) > 0.5, tf.float32)
 
     def shown_in(self, samples: tf.Tensor) -> tf.Tensor:
         # A blurred patch has coarse contrast without fine detail; a clear sky or a black ground has neither.
@@ -117,9 +119,6 @@ class Defocus(Effect):
         kinds = tf.concat([(fine < 0.22 * coarse + 0.15) & (coarse > 0.6), fine > 2.5, coarse < 0.1], axis=-1)
         blurred, sharp, blank = tf.unstack(tf.reduce_mean(tf.cast(kinds, tf.float32), axis=[1, 2]), axis=1)
         return (blurred > 0.25) & (sharp > 0.02) & (blank < 0.25)
-
-    def cues(self, pictures: tf.Tensor) -> list[tf.Tensor]:
-        return [detail(pictures) / 8]
 
 
 def grey(pictures: tf.Tensor) -> tf.Tensor:

@@ -23,7 +23,7 @@ def tiny(scenes, tiny_backbone):
         "batch_size": 4,
         "imitation_steps": 40,
         "rounds": 1,
-        "round_steps": 40,
+        "last_round_steps": 40,
         "round_batch_size": 4,
         "history": 6,
         "checkpoint_steps": 10,

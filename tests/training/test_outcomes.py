@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[2]
 def test_the_samples_decide_which_figure_is_learned(tmp_path):
     scenes = write_scenes(tmp_path, inputs=48, samples=12, tests=8)
     settings = {"inputs": scenes / "inputs", "samples": scenes / "flower_on_black", "label_size": 224, "rounds": 1}
-    model = Segmenter.load(train(**settings, imitation_steps=150, round_steps=100, run_dir=tmp_path / "run"))
+    model = Segmenter.load(train(**settings, imitation_steps=150, last_round_steps=100, run_dir=tmp_path / "run"))
 
     def iou(figure):
         return evaluate(model, images=scenes / "test/images", masks=scenes / f"test/{figure}_masks").iou
@@ -65,7 +65,7 @@ def test_a_run_that_goes_wrong_says_why_and_exports_nothing(tiny, tmp_path, sett
 def test_a_run_lives_on_any_gfile_system_and_can_start_from_another(tiny, scenes):
     truth = {"inputs": scenes / "test/images", "input_masks": scenes / "test/flower_masks", "imitation_steps": 0}
     first = train(**{**tiny, **truth}, run_dir="ram://runs/first")
-    still = {**tiny, **truth, "round_learning_rate": 0, "round_steps": 1}
+    still = {**tiny, **truth, "round_learning_rate": 0, "last_round_steps": 1}
     second = train(**still, start_from="ram://runs/first", seed=5, run_dir="ram://runs/second")
     for one, other in zip(load_model(first).own_weights, load_model(second).own_weights, strict=True):
         np.testing.assert_array_equal(one.numpy(), other.numpy())

@@ -62,6 +62,10 @@ class Records:
         positions = np.arange(len(self)) if self.positions is None else self.positions
         return Records(self.shards, names, keys, self.masked, positions[np.asarray(rows, int)])
 
+    def spread(self, most: int) -> "Records":
+        """At most `most` of the records, evenly spaced."""
+        return self if most >= len(self) else self.subset(np.linspace(0, len(self) - 1, most).astype(int))
+
     def dataset(self) -> tf.data.Dataset:
         """The parsed records."""
         serialized = tf.data.TFRecordDataset(self.shards)

@@ -1,16 +1,23 @@
 """What the training step and the segmenter ask of a generator and of a critic."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
 
-from vegan_tf.effects import Effect
+from vegan_tf.errors import VeganError
 from vegan_tf.models.settings import ModelSettings
 from vegan_tf.registry import GENERATORS
 from vegan_tf.resizing import rescale
 
 Features = dict[str, tf.Tensor]
+
+
+class Tokens(NamedTuple):
+    """A backbone's view of each patch: [batch, n, n, channels] of unit length."""
+
+    meaning: tf.Tensor  # to compare across photos
+    grouping: tf.Tensor  # to compare within one
 
 
 class Generator(keras.Model):
@@ -32,6 +39,16 @@ class Generator(keras.Model):
         """The learned half: logits of alpha, [batch, n, n, 1], where n need not be the photos' size."""
         raise NotImplementedError
 
+    def drafts(self, photos: tf.Tensor, features: Features, finest: bool) -> list[tf.Tensor]:
+        """Logits from coarse to fine, for training. Without `finest`, a costly last refinement may be left out."""
+        return [self.decode(photos, features)]
+
+    def tokens(self, features: Features) -> Tokens:
+        """For the cut and the likeness loss."""
+        raise VeganError(
+            f"the generator {self.settings.generator} has no tokens; set the cut and likeness weights to 0"
+        )
+
     def load_pretrained(self) -> None:
         """Called once before training, by a generator whose learned half starts from published weights."""
 
@@ -52,9 +69,13 @@ class Critic(keras.Model):
         super().__init__(**kwargs)
         self.width = width
 
-    def view(self, pictures: tf.Tensor, effect: Effect) -> tf.Tensor:
+    def view(self, pictures: tf.Tensor) -> tf.Tensor:
         """What the critic sees of pictures in 0..255. The gradient penalty is taken with respect to this."""
         return pictures / 127.5 - 1
+
+
+def unit(vectors: tf.Tensor) -> tf.Tensor:
+    return tf.math.l2_normalize(tf.cast(vectors, tf.float32), axis=-1)
 
 
 def to_ver(logits: tf.Tensor, size: int) -> tf.Tensor:

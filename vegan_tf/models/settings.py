@@ -13,7 +13,7 @@ class ModelSettings:
     size: int = 224
     width: int = 64
     backbone: str = ""
-    binarization: str = "bilateral"
+    binarization: str = "threshold"
     editor: str = "alpha"
     effect: str = "black_bg"
     trained: bool = True  # false for a trial that `--steps` cut short

@@ -3,23 +3,22 @@
 import keras
 import tensorflow as tf
 
-from vegan_tf.effects import Effect
 from vegan_tf.models.base import Critic
 from vegan_tf.resizing import rescale
 
-SIDE = 56
+SIDE = 64
 
 
 class SmallCritic(Critic):
-    """Four strided convolutions and a dense output, on a small picture with the effect's cues."""
+    """Four strided convolutions and a dense output, on a small picture."""
 
     def __init__(self, width: int) -> None:
         super().__init__(width)
         self.convolutions = [keras.layers.Conv2D(width * times, 4, 2, "same") for times in (1, 2, 4, 4)]
         self.score = keras.layers.Dense(1)
 
-    def view(self, pictures: tf.Tensor, effect: Effect) -> tf.Tensor:
-        return rescale(tf.concat([super().view(pictures, effect), *effect.cues(pictures)], axis=-1), SIDE)
+    def view(self, pictures: tf.Tensor) -> tf.Tensor:
+        return rescale(super().view(pictures), SIDE)
 
     def call(self, views: tf.Tensor) -> tf.Tensor:
         for convolution in self.convolutions:

@@ -44,7 +44,8 @@ def require_space(needed: int) -> None:
 class Table:
     """Rows of named arrays of fixed shapes, one row for each of `keys`.
 
-    `compute` takes ascending row numbers and yields those rows in batches. `shaped_by` is all else they depend on.
+    `compute` takes ascending row numbers and yields those rows in batches. It reads the tables `sources`, and
+    `shaped_by` is all else that the rows depend on.
     """
 
     def __init__(
@@ -54,9 +55,12 @@ class Table:
         keys: Sequence[str],
         spec: Spec,
         compute: Callable[[list[int]], Iterable[Row]],
+        sources: Sequence["Table"] = (),
     ) -> None:
+        self.sources = sources
         self.kind, self.keys, self.spec, self._compute = kind, list(keys), dict(sorted(spec.items())), compute
-        self.folder = os.path.join(storage.cache_dir(), kind, digest(shaped_by, self.spec))
+        origins = [os.path.basename(table.folder) for table in sources]
+        self.folder = os.path.join(storage.cache_dir(), kind, digest(shaped_by, self.spec, origins))
         self._sizes = [spec.shape.num_elements() * spec.dtype.size for spec in self.spec.values()]
         self.row_bytes = sum(self._sizes)
         self._paths = tf.constant([os.path.join(self.folder, key) for key in keys], tf.string)

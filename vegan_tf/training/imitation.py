@@ -31,14 +31,15 @@ def imitation_stage(
     orders = {name: Order(np.arange(len(tables[name][0])), settings.seed, 0, i) for i, name in enumerate(tables)}
     size, parts = cluster.global_batch(settings.batch_size), settings.critic_steps
 
-    def plan(number: int) -> tuple[dict[str, np.ndarray], ...]:
-        return tuple(
-            {name: order.take(part, size) for name, order in orders.items()}
-            | {"draws": np.random.default_rng([settings.seed, 0, 2, part]).random((size, 2), np.float32)}
-            for part in range(number * parts, (number + 1) * parts)
-        )
+    def plan_part(number: int) -> dict[str, np.ndarray]:
+        draws = np.random.default_rng([settings.seed, 0, 2, number]).random((size, 5), np.float32)
+        rows = {name: order.take(number, size) for name, order in orders.items()}
+        return rows | {"mix": draws[:, 0], "swap": draws[:, 1], "colour": draws[:, 2:]}
+
+    def plan(done: int) -> tuple[dict[str, np.ndarray], ...]:
+        return tuple(map(plan_part, range(done * parts, (done + 1) * parts)))
 
     def load(planned: tuple[dict[str, tf.Tensor], ...]) -> Any:
         return tuple(part | {name: read_all(part[name], *tables[name]) for name in tables} for part in planned)
 
-    return Stage("imitation", settings.capped(settings.imitation_steps), step, plan, load)
+    return Stage("imitation", settings.schedule[0], step, plan, load)

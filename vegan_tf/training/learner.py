@@ -1,8 +1,10 @@
 """What the loop asks of a stage's step."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from vegan_tf.models.base import Generator
@@ -39,12 +41,24 @@ class Learner:
                 mean.assign(self.decay * mean + (1 - self.decay) * weight)
 
 
+def assign(variables: Sequence[Any], values: Sequence[Any]) -> None:
+    """Copies arrays or variables, into or out of a strategy."""
+    for variable, value in zip(variables, values, strict=True):
+        variable.assign(value if isinstance(value, np.ndarray) else value.numpy())
+
+
+def gradients_of(loss: tf.Tensor, network: keras.Model, tape: tf.GradientTape) -> list[tf.Tensor]:
+    """For each trainable weight; zero for one that the loss does not depend on."""
+    found = zip(tape.gradient(loss, network.trainable_variables), network.trainable_variables, strict=True)
+    return [tf.zeros(weight.shape) if gradient is None else gradient for gradient, weight in found]
+
+
 def average(per_photo: tf.Tensor) -> tf.Tensor:
     """This replica's share of the mean over all replicas' photos."""
     return tf.nn.compute_average_loss(tf.cast(per_photo, tf.float32))
 
 
-def logits_of(generator: Generator, row: Row) -> tf.Tensor:
+def drafts_of(generator: Generator, row: Row, finest: bool) -> list[tf.Tensor]:
     """The generator's learned half, on cached photos and features."""
     arrays = {name: tf.cast(array, tf.float32) for name, array in row.items()}
-    return tf.cast(generator.decode(arrays.pop("photo"), arrays), tf.float32)
+    return [tf.cast(logits, tf.float32) for logits in generator.drafts(arrays.pop("photo"), arrays, finest)]

@@ -32,13 +32,13 @@ class Stage:
 
 
 def run_stage(number: int, stage: Stage, run: RunFolder, monitor: Monitor) -> None:
-    """Leaves the stage's result in the generator, and in the run folder."""
+    """Leaves the stage's result in its learner, and in the run folder."""
     strategy, learner = run.cluster.strategy, stage.learner
     done = run.restore(number, learner.variables)
     if done:
         log.info("resuming %s at step %d", stage.name, done)
 
-    @tf.function
+    @tf.function(autograph=False)
     def take_step(batches: Iterator[Any]) -> Scalars:
         shares = strategy.run(learner.__call__, args=(next(batches),))
         return {name: strategy.reduce("SUM", share, axis=None) for name, share in shares.items()}
@@ -58,6 +58,4 @@ def run_stage(number: int, stage: Stage, run: RunFolder, monitor: Monitor) -> No
             monitor.inspect(stage.name, step, learner.result, settled=step > stage.steps / 2)
             run.save(number, step, learner.variables)
     monitor.inspect(stage.name, stage.steps, learner.result, settled=True)
-    for weight, value in zip(learner.generator.own_weights, learner.result, strict=True):
-        weight.assign(value.numpy())
-    run.finish(number, learner.generator.own_weights)
+    run.finish(number, learner.result)

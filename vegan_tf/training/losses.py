@@ -5,14 +5,11 @@
 
 import tensorflow as tf
 
+from vegan_tf.models.base import unit
 from vegan_tf.resizing import rescale
 
-JOINED = 0.2  # the cosine above which two tokens belong together
+JOINED = 0.55  # the cosine above which two tokens belong together
 NEAREST = 3
-
-
-def unit(vectors: tf.Tensor) -> tf.Tensor:
-    return tf.math.l2_normalize(tf.cast(vectors, tf.float32), axis=-1)
 
 
 def normalized_cut(alpha: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
@@ -37,9 +34,13 @@ def likeness(alpha: tf.Tensor, tokens: tf.Tensor, descriptors: tf.Tensor) -> tf.
     return tf.reduce_mean(tf.math.top_k(cosines, min(NEAREST, descriptors.shape[0])).values, axis=-1)
 
 
+def cross_entropy(logits: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(rescale(labels, logits.shape[1]), logits), [1, 2, 3])
+
+
 def mask_loss(logits: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
     """Half the cross-entropy, plus one minus the soft IoU."""
-    alpha, pixels = tf.sigmoid(logits), [1, 2, 3]
+    alpha, labels, pixels = tf.sigmoid(logits), rescale(labels, logits.shape[1]), [1, 2, 3]
     both = tf.reduce_sum(alpha * labels, pixels)
     soft_iou = (both + 1) / (tf.reduce_sum(alpha + labels, pixels) - both + 1)
-    return 0.5 * tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(labels, logits), pixels) + 1 - soft_iou
+    return 0.5 * cross_entropy(logits, labels) + 1 - soft_iou

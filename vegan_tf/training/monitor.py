@@ -13,7 +13,7 @@ from vegan_tf.metrics import iou
 from vegan_tf.models.base import Generator, to_ver
 from vegan_tf.sheets import sheet
 from vegan_tf.training.cache import Row, Table, batches
-from vegan_tf.training.learner import logits_of
+from vegan_tf.training.learner import assign, drafts_of
 from vegan_tf.training.run_folder import RunFolder
 
 log = logging.getLogger(__name__)
@@ -40,8 +40,7 @@ class Monitor:
 
     def inspect(self, stage: str, step: int, weights: Sequence[Any], settled: bool) -> None:
         """Writes previews of these weights. Once training has `settled`, stops it if their masks have collapsed."""
-        for weight, value in zip(self.generator.own_weights, weights, strict=True):
-            weight.assign(value.numpy())
+        assign(self.generator.own_weights, weights)
         seen = [self._look(batch) for batch in self._probes]
         photos, ver, edits, _ = (array.numpy() for array in seen[0])
         with self._writer(stage).as_default(step):
@@ -72,10 +71,10 @@ class Monitor:
             return
         raise VeganError(f"{cause} {when}, and nothing was exported; try {advice}, in a new --run_dir")
 
-    @tf.function
+    @tf.function(autograph=False)
     def _look(self, row: Row) -> tuple[tf.Tensor, ...]:
         photos = tf.cast(row["photo"], tf.float32)
-        ver = to_ver(logits_of(self.generator, row), photos.shape[1])
+        ver = to_ver(drafts_of(self.generator, row, finest=True)[-1], photos.shape[1])
         return photos, ver, self.editor(photos, ver), self.editor.figure_area(ver)
 
     def _validation_iou(self) -> float:

@@ -17,6 +17,7 @@ import safetensors.numpy
 from vegan_tf import storage
 from vegan_tf.errors import VeganError
 from vegan_tf.training.cluster import Cluster
+from vegan_tf.training.learner import assign
 from vegan_tf.training.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -123,8 +124,7 @@ class RunFolder:
         values = [arrays[name] for name in sorted(arrays)]
         if [value.shape for value in values] != [tuple(variable.shape) for variable in variables]:
             raise VeganError(f"{path} belongs to other networks than this run's; name another --run_dir")
-        for variable, value in zip(variables, values, strict=True):
-            variable.assign(value)
+        assign(variables, values)
         return True
 
 

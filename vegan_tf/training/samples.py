@@ -48,9 +48,8 @@ def choose_samples(records: Records, effect: Effect, run: RunFolder) -> Records:
                 "left out %d of %d samples that do not show %s: %s", (~shown).sum(), len(shown), settings.effect, path
             )
         rows = rows[shown]
-    if 0 < settings.max_samples < len(rows):
-        rows = rows[np.linspace(0, len(rows) - 1, settings.max_samples).astype(int)]
-    return records.subset(rows)
+    most = min(settings.max_samples or len(rows), settings.photos_seen)
+    return records.subset(rows).spread(most)
 
 
 def sample_table(records: Records, size: int, effect: Effect) -> Table:
@@ -69,7 +68,7 @@ def figure_table(samples: Table, effect: Effect, generator: Generator) -> Table:
 
     def read_back(row: Row) -> Row:
         pictures = tf.cast(row["photo"], tf.float32)
-        tokens = losses.unit(generator.encode(pictures)["tokens"]) if generator.backbone else None
+        tokens = generator.tokens(generator.encode(pictures)).meaning if generator.backbone else None
         alpha = effect.read_back(pictures, tokens)
         return {"alpha": to_bytes(alpha * 255)} | (
             {} if tokens is None else {"descriptor": losses.describe(alpha, tokens)}

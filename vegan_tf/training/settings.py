@@ -43,7 +43,7 @@ class Settings:
     critic: str = _setting("small", f"One of {', '.join(CRITICS.names)}.")
     critic_width: int = _setting(16, "The critic's base number of channels.", least=1, most=1024)
     editor: str = _setting("alpha", "What the editor weighs by; residual is Eq. 1.", choices=("alpha", "residual"))
-    binarization: str = _setting("bilateral", "How the VER becomes a mask.", choices=BINARIZATIONS)
+    binarization: str = _setting("threshold", "How the VER becomes a mask.", choices=BINARIZATIONS)
     precision: str = _setting(
         "auto",
         "The generator's arithmetic in training. auto is mixed on GPUs that have bfloat16.",
@@ -53,28 +53,34 @@ class Settings:
 
     screen: bool = _setting(True, "Leave out samples that do not show the effect.")
     max_samples: int = _setting(400, "The most samples to use. 0 is all.")
-    imitation_steps: int = _setting(600, "Generator updates in stage 1, imitation.")
+    imitation_steps: int = _setting(400, "Generator updates in stage 1, imitation.")
     batch_size: int = _setting(16, "Photos in an imitation update, over all devices.", least=1, most=4096)
-    learning_rate: float = _setting(2e-4, "Adam's rate for the generator in imitation.")
+    learning_rate: float = _setting(5e-4, "Adam's rate for the generator in imitation.")
     critic_learning_rate: float = _setting(1e-3, "Adam's rate for the critic.")
     critic_steps: int = _setting(1, "Critic updates for each generator update.", least=1, most=20)
     history: int = _setting(0, "Earlier edits kept for the critic.", most=1000)
     average: float = _setting(0.98, "Decay of the generator's moving average in imitation. 0 is none.", most=0.9999)
-    match_framing: bool = _setting(True, "Give each sample the exact effect and its edit's framing.")
+    match_framing: bool = _setting(
+        True,
+        "Show the critic each sample at its edit's framing, both on one random colour, and let it move edges only.",
+    )
     penalty_weight: float = _setting(10.0, "Weight of the gradient penalty.")
     critic_weight: float = _setting(0.2, "Weight of the critic in the generator's loss.")
     cut_weight: float = _setting(15.0, "Weight of the normalised cut.")
-    likeness_weight: float = _setting(15.0, "Weight of the figure's likeness to the samples' figures.")
-    border_weight: float = _setting(2.0, "Weight of the figure's share of the frame.")
+    likeness_weight: float = _setting(10.0, "Weight of the figure's likeness to the samples' figures.")
+    border_weight: float = _setting(6.0, "Weight of the figure's share of the frame.")
+    area_weight: float = _setting(5.0, "Weight of the figure's share of the photo.")
 
-    rounds: int = _setting(3, "Rounds of stage 2, self-training.", most=100)
-    round_steps: int = _setting(600, "Updates in a round.", least=1)
+    rounds: int = _setting(2, "Rounds of stage 2, self-training.", most=100)
+    round_steps: int = _setting(300, "Updates in each round but the last. They fit the head alone.", least=1)
+    last_round_steps: int = _setting(800, "Updates in the last round, which fits the decoder too.", least=1)
     round_batch_size: int = _setting(8, "Photos in a self-training update, over all devices.", least=1, most=4096)
-    round_learning_rate: float = _setting(1e-3, "AdamW's peak rate in a round.")
+    round_learning_rate: float = _setting(2e-3, "AdamW's peak rate in a round.")
     label_size: int = _setting(
         336, "The side at which the backbone sees the inputs to label them.", least=16, most=1024
     )
-    keep: float = _setting(0.7, "The share of photos, the surest, that a round fits.", least=0.01, most=1)
+    keep: float = _setting(0.8, "The share of photos, the surest, that a round fits.", least=0.01, most=1)
+    dropout: float = _setting(0.2, "The share of the backbone's channels that a round hides in each photo.", most=0.9)
     refine_labels: bool = _setting(True, "Move the masks' edges to the photos' before a round fits them.")
 
     checkpoint_steps: int = _setting(200, "Updates between checkpoints and previews.", least=1, place=True)
@@ -104,10 +110,23 @@ class Settings:
 
     @property
     def is_trial(self) -> bool:
-        return 0 < self.steps < max(self.imitation_steps, self.round_steps if self.rounds else 0)
+        return 0 < self.steps < max(self._lengths)
 
-    def capped(self, steps: int) -> int:
-        return min(steps, self.steps or steps)
+    @property
+    def _lengths(self) -> list[int]:
+        return [self.imitation_steps, *[self.round_steps] * (self.rounds - 1), self.last_round_steps][: self.rounds + 1]
+
+    @property
+    def schedule(self) -> list[int]:
+        """The updates of imitation, and then of each round."""
+        return [min(steps, self.steps or steps) for steps in self._lengths]
+
+    @property
+    def photos_seen(self) -> int:
+        """The most inputs that any stage can get through."""
+        imitation, *rounds = self.schedule
+        fitted = max(rounds, default=0) * self.round_batch_size / self.keep
+        return max(imitation * self.batch_size * self.critic_steps, math.ceil(fitted))
 
     def shaping(self) -> dict[str, Any]:
         """The settings that, with the contents of the files, decide the weights."""

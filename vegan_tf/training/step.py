@@ -1,16 +1,19 @@
 """The imitation step: generator, editor and critic under WGAN-GP. Every recipe takes this one."""
 
+from typing import Any
+
 import keras
 import tensorflow as tf
 
-from vegan_tf.editor import Editor, to_alpha
+from vegan_tf.editor import Editor, blend, to_alpha
 from vegan_tf.effects import frame_mean
 from vegan_tf.models.base import Critic, Generator, to_ver
+from vegan_tf.resizing import rescale
 from vegan_tf.training import losses
 from vegan_tf.training.cache import Row
-from vegan_tf.training.framing import match_framing
+from vegan_tf.training.framing import at_edges, flat_ground, match_framing
 from vegan_tf.training.history import History
-from vegan_tf.training.learner import Learner, Scalars, average, logits_of
+from vegan_tf.training.learner import Learner, Scalars, average, drafts_of, gradients_of
 from vegan_tf.training.settings import Settings
 
 
@@ -27,8 +30,8 @@ def gradient_penalty(critic: keras.Model, samples: tf.Tensor, edits: tf.Tensor, 
 class ImitationStep(Learner):
     """One generator update (Eq. 2), then `critic_steps` critic updates (Eq. 3), the first on that update's edits.
 
-    A batch has one part for each critic update. A part holds `inputs` and `samples`, rows of the cache, and `draws`,
-    uniform numbers [batch, 2]. `descriptors` are those of all samples' figures, for the likeness loss.
+    A batch has one part for each critic update. A part holds `inputs` and `samples`, rows of the cache, and uniform
+    numbers: `mix` and `swap` [batch], and a `colour` [batch, 3]. `descriptors` are those of all samples' figures.
     """
 
     def __init__(
@@ -37,67 +40,78 @@ class ImitationStep(Learner):
         adam = keras.optimizers.Adam(settings.learning_rate, beta_1=0.0, beta_2=0.9)
         super().__init__(generator, adam, settings.average)
         self.critic, self.editor, self.descriptors, self.settings = critic, editor, descriptors, settings
-        view = critic.view(tf.zeros([1, settings.size, settings.size, 3]), editor.effect)
+        view = critic.view(tf.zeros([1, settings.size, settings.size, 3]))
         critic(view)
+        self.side = view.shape[1]
         self.critic_optimizer = keras.optimizers.Adam(settings.critic_learning_rate, beta_1=0.0, beta_2=0.9)
         self.critic_optimizer.build(critic.trainable_variables)
         self.history = History(settings.history, view.shape[1:]) if settings.history else None
         self.variables += [*critic.weights, *self.critic_optimizer.variables]
         self.variables += self.history.variables if self.history else []
         # XLA gets the losses and gradients only: the updates cross replicas.
-        traced = tf.function(jit_compile=settings.xla)
+        traced = tf.function(jit_compile=settings.xla, autograph=False)
         self._for_generator, self._for_critic = traced(self._generator_gradients), traced(self._critic_gradients)
-        self._edit_only = traced(self._edit)
+        self._edit_anew = traced(lambda part: self._edit(part, drafts_of(generator, part["inputs"], finest=False)[-1]))
 
     def __call__(self, parts: tuple[dict, ...]) -> Scalars:
-        gradients, scalars, made = self._for_generator(parts[0]["inputs"])
+        progress = tf.cast(self.optimizer.iterations, tf.float32) / self.settings.imitation_steps
+        gradients, scalars, made = self._for_generator(parts[0], progress)
         self.update(gradients)
         for number, part in enumerate(parts if self.settings.critic_weight else ()):
-            edits, ver = self._edit_only(part["inputs"]) if number else made
+            edits, ver = self._edit_anew(part) if number else made
             if self.history:
-                edits = self.history.exchange(edits, part["draws"][:, 0])
-            gradients, of_critic = self._for_critic(edits, ver, part["samples"], part["draws"][:, 1])
+                edits = self.history.exchange(edits, part["swap"])
+            gradients, of_critic = self._for_critic(part, edits, ver)
             self.critic_optimizer.apply(gradients, self.critic.trainable_variables)
             scalars |= of_critic
         return scalars
 
-    def _edit(self, inputs: Row) -> tuple[tf.Tensor, tf.Tensor]:
+    def _edit(self, part: dict, logits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The edits as the critic sees them, and their VER."""
-        photos = tf.cast(inputs["photo"], tf.float32)
-        ver = to_ver(logits_of(self.generator, inputs), photos.shape[1])
-        return self.critic.view(self.editor(photos, ver), self.editor.effect), ver
-
-    def _generator_gradients(self, inputs: Row) -> tuple[list[tf.Tensor], Scalars, tuple[tf.Tensor, tf.Tensor]]:
-        s = self.settings
-        with tf.GradientTape() as tape:
-            edits, ver = self._edit(inputs)
-            alpha, terms = to_alpha(ver, s.editor), {}
-            if s.critic_weight:
-                terms["loss/adversarial"] = -s.critic_weight * self.critic(edits)
-            if s.cut_weight:
-                terms["loss/cut"] = s.cut_weight * losses.normalized_cut(alpha, losses.unit(inputs["tokens"]))
-            if s.likeness_weight:
-                alike = losses.likeness(alpha, losses.unit(inputs["tokens"]), self.descriptors)
-                terms["loss/likeness"] = -s.likeness_weight * alike
-            if s.border_weight:
-                terms["loss/border"] = s.border_weight * frame_mean(alpha)
-            scalars = {name: average(term) for name, term in terms.items()}
-            scalars["loss/generator"] = sum(scalars.values())
-        gradients = tape.gradient(scalars["loss/generator"], self.generator.trainable_variables)
-        scalars["figure_area"] = average(self.editor.figure_area(ver))
-        return gradients, scalars, (edits, ver)
-
-    def _critic_gradients(
-        self, edits: tf.Tensor, ver: tf.Tensor, samples: Row, mix: tf.Tensor
-    ) -> tuple[list[tf.Tensor], Scalars]:
-        pictures = tf.cast(samples["photo"], tf.float32)
+        photos, ground = tf.cast(part["inputs"]["photo"], tf.float32), None
         if self.settings.match_framing:
-            alpha = to_alpha(ver, self.settings.editor)
-            pictures = match_framing(pictures, tf.cast(samples["alpha"], tf.float32) / 255, alpha, self.editor.effect)
-        shown = self.critic.view(pictures, self.editor.effect)
+            photos, logits, ground = rescale(photos, self.side), at_edges(logits), flat_ground(part["colour"])
+        ver = to_ver(logits, photos.shape[1])
+        return self.critic.view(self.editor(photos, ver, ground)), ver
+
+    def _generator_gradients(self, part: dict, progress: tf.Tensor) -> tuple[list[tf.Tensor], Scalars, Any]:
+        s, inputs, terms, made = self.settings, part["inputs"], {}, None
+        # These terms come in slowly, so that the samples have chosen the figure before the cut holds it fast.
+        rising = tf.minimum(progress / 0.4, 1.0)
         with tf.GradientTape() as tape:
-            distance = average(self.critic(shown) - self.critic(edits))
-            penalty = average(gradient_penalty(self.critic, shown, edits, mix))
+            *guesses, logits = drafts_of(self.generator, inputs, finest=False)
+            alpha = to_alpha(to_ver(logits, logits.shape[1]), s.editor)
+            area = tf.reduce_mean(alpha, axis=[1, 2, 3])
+            if s.critic_weight:
+                made = self._edit(part, logits)
+                terms["loss/adversarial"] = -s.critic_weight * self.critic(made[0])
+            if s.likeness_weight:
+                alike = losses.likeness(alpha, self.generator.tokens(inputs).meaning, self.descriptors)
+                terms["loss/likeness"] = -s.likeness_weight * alike
+            if s.cut_weight:
+                cut = losses.normalized_cut(alpha, self.generator.tokens(inputs).grouping)
+                terms["loss/cut"] = rising * s.cut_weight * cut
+            if s.border_weight:
+                terms["loss/border"] = rising * s.border_weight * frame_mean(alpha)
+            if s.area_weight:
+                terms["loss/area"] = rising * s.area_weight * area
+            if guesses:
+                terms["loss/guesses"] = sum(losses.cross_entropy(guess, tf.stop_gradient(alpha)) for guess in guesses)
+            scalars = {name: average(term) for name, term in terms.items()}
+            loss = sum(scalars.values())
+        scalars |= {"loss/generator": loss, "figure_area": average(area)}
+        return gradients_of(loss, self.generator, tape), scalars, made
+
+    def _critic_gradients(self, part: dict, edits: tf.Tensor, ver: tf.Tensor) -> tuple[list[tf.Tensor], Scalars]:
+        pictures = tf.cast(part["samples"]["photo"], tf.float32)
+        if self.settings.match_framing:
+            read_back = tf.cast(part["samples"]["alpha"], tf.float32) / 255
+            pictures, alpha = match_framing(pictures, read_back, to_alpha(ver, self.settings.editor))
+            pictures = blend(pictures, flat_ground(part["colour"]), alpha)
+        samples = self.critic.view(pictures)
+        with tf.GradientTape() as tape:
+            distance = average(self.critic(samples) - self.critic(edits))
+            penalty = average(gradient_penalty(self.critic, samples, edits, part["mix"]))
             loss = self.settings.penalty_weight * penalty - distance
         scalars = {"loss/critic": loss, "critic/distance": distance, "critic/penalty": penalty}
-        return tape.gradient(loss, self.critic.trainable_variables, unconnected_gradients="zero"), scalars
+        return gradients_of(loss, self.critic, tape), scalars

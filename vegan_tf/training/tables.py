@@ -1,14 +1,18 @@
 """What is cached for each photo: the photo at the generator's size, its features, and its true mask."""
 
-import os
-from collections.abc import Callable, Iterable
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from vegan_tf.data.records import Records, decode_map, decode_photo
+from vegan_tf.inference.parallel import in_order
 from vegan_tf.models.base import Generator
+from vegan_tf.models.speed import accelerate, has_bfloat16
 from vegan_tf.resizing import resize
-from vegan_tf.training.cache import Row, Table, batches, file_digest
+from vegan_tf.training.cache import Row, Table, batches
 
 
 def to_bytes(levels: tf.Tensor) -> tf.Tensor:
@@ -24,19 +28,17 @@ def record_table(kind: str, shaped_by: object, records: Records, convert: Callab
     return Table(kind, shaped_by, records.keys, records.dataset().map(convert).element_spec, compute)
 
 
-def derived_table(
-    kind: str, shaped_by: object, sources: list[Table], convert: Callable[[Row], Row], batch: int = 2
-) -> Table:
+def derived_table(kind: str, shaped_by: object, sources: list[Table], convert: Callable[[Row], Row]) -> Table:
     """A row for each of the sources' rows, made by `convert` from batches of them."""
-    specs = {name: spec for table in sources for name, spec in table.spec.items()}
-    traced = tf.function(convert).get_concrete_function(
-        {name: tf.TensorSpec([batch, *spec.shape], spec.dtype) for name, spec in specs.items()}
-    )
+    batch = 16 if tf.config.get_visible_devices("GPU") else 2
+    specs = {name: tf.TensorSpec([batch, *s.shape], s.dtype) for table in sources for name, s in table.spec.items()}
+    traced = accelerate(convert, specs)
     spec = {name: tf.TensorSpec(output.shape[1:], output.dtype) for name, output in traced.structured_outputs.items()}
-    origins = [os.path.basename(table.folder) for table in sources]
-    return Table(
-        kind, (shaped_by, origins), sources[0].keys, spec, lambda rows: map(traced, batches(rows, batch, *sources))
-    )
+
+    def compute(rows: list[int]) -> Iterator[Row]:
+        return (result.result() for _, result in in_order(traced, batches(rows, batch, *sources)))
+
+    return Table(kind, shaped_by, sources[0].keys, spec, compute, sources)
 
 
 def photo_table(records: Records, size: int) -> Table:
@@ -49,8 +51,15 @@ def mask_table(records: Records, size: int) -> Table:
     )
 
 
+def weights_digest(weights: Iterable[Any]) -> str:
+    hashed = hashlib.sha256()
+    for weight in weights:
+        hashed.update(np.ascontiguousarray(weight))
+    return hashed.hexdigest()
+
+
 def backbone_digest(generator: Generator) -> str:
-    return file_digest(os.path.join(generator.backbone.folder, "model.safetensors")) if generator.backbone else ""
+    return weights_digest(generator.backbone.parts.values()) if generator.backbone else ""
 
 
 def input_tables(records: Records, size: int, generator: Generator) -> list[Table]:
@@ -63,5 +72,5 @@ def input_tables(records: Records, size: int, generator: Generator) -> list[Tabl
         features = generator.encode(tf.cast(row["photo"], tf.float32))
         return {name: tf.cast(feature, tf.float16) for name, feature in features.items()}
 
-    shaped_by = (generator.settings.generator, backbone_digest(generator))
+    shaped_by = (generator.settings.generator, backbone_digest(generator), has_bfloat16())
     return [photos, derived_table("features", shaped_by, [photos], encode)]

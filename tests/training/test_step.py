@@ -1,0 +1,73 @@
+"""The losses against closed forms."""
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vegan_tf.models.small_critic import SmallCritic
+from vegan_tf.training import losses
+from vegan_tf.training.framing import at_edges, match_framing
+from vegan_tf.training.step import gradient_penalty
+
+
+@given(st.floats(0.1, 3), st.floats(0, 1))
+def test_the_penalty_and_its_gradient_match_the_closed_form(weight, mix):
+    # For D(x) = w |x|^2 / 2 the slope is w |x|; here x = (3, 4) (1 + mix), so |x| = 5 (1 + mix).
+    w, edit, length = tf.Variable(weight), tf.constant([[[[3.0, 4.0]]]]), 5 * (1 + mix)
+    with tf.GradientTape() as tape:
+        penalty = gradient_penalty(lambda x: w * tf.reduce_sum(x**2, [1, 2, 3]) / 2, 2 * edit, edit, tf.constant([mix]))
+    assert penalty[0].numpy() == pytest.approx((weight * length - 1) ** 2, abs=1e-3, rel=1e-4)
+    assert tape.gradient(penalty, w).numpy() == pytest.approx(2 * (weight * length - 1) * length, abs=1e-3, rel=1e-4)
+
+
+def test_the_penalty_reaches_every_kernel_of_the_critic():
+    keras.utils.set_random_seed(0)
+    critic, pictures = SmallCritic(4), tf.random.uniform([2, 2, 56, 56, 3], 0, 255)
+    samples, edits = (critic.view(each) for each in pictures)
+    critic(edits)
+    kernels = [weight for weight in critic.trainable_variables if weight.ndim > 1]
+    with tf.GradientTape() as tape:
+        penalty = tf.reduce_sum(gradient_penalty(critic, samples, edits, tf.constant([0.3, 0.8])))
+    # The slope is linear in each kernel of a leaky ReLU network, so kernel . gradient is the same for all of them.
+    products = [tf.reduce_sum(g * k).numpy() for g, k in zip(tape.gradient(penalty, kernels), kernels, strict=True)]
+    assert abs(products[0]) > 1e-3
+    np.testing.assert_allclose(products, products[0], rtol=1e-3)
+
+
+def halves(left, right, side=4):
+    return tf.constant([[[left] * (side // 2) + [right] * (side // 2)] * side], tf.float32)
+
+
+def test_the_cut_is_zero_between_unlike_tokens_and_one_for_no_split():
+    tokens = halves([1, 0], [0, 1])
+    assert losses.normalized_cut(halves([1], [0]), tokens)[0].numpy() == pytest.approx(0, abs=1e-5)
+    assert losses.normalized_cut(halves([0.5], [0.5]), tokens)[0].numpy() == pytest.approx(1, abs=1e-5)
+
+
+def test_likeness_is_the_mean_cosine_to_the_three_nearest_samples():
+    descriptors = tf.constant([[1, 0], [0.6, 0.8], [0.8, 0.6], [0, 1]])
+    alike = losses.likeness(halves([1], [0]), halves([1, 0], [0, 1]), descriptors)
+    assert alike[0].numpy() == pytest.approx((1 + 0.8 + 0.6) / 3)
+
+
+def test_a_gradient_at_edges_leaves_the_interior_and_the_area_alone():
+    logits = halves([2], [-2], side=8)
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(logits)
+        alpha = tf.sigmoid(at_edges(logits))
+        area, top = tf.reduce_sum(alpha), tf.reduce_sum(alpha[:, :4])
+    np.testing.assert_allclose(alpha, tf.sigmoid(logits))
+    np.testing.assert_allclose(tape.gradient(area, logits), 0, atol=1e-3)
+    assert np.flatnonzero(np.abs(tape.gradient(top, logits)[0, 0, :, 0])).tolist() == [3, 4]
+
+
+def test_matched_framing_puts_the_samples_figure_where_the_edits_is():
+    sample_alpha, alpha = np.zeros((2, 1, 64, 64, 1), np.float32)
+    sample_alpha[:, 16:48, 16:48], alpha[:, 4:20, 40:56] = 1, 1
+    samples = tf.constant(np.tile(sample_alpha * 190 + 10, 3))
+    framed, framed_alpha = match_framing(samples, tf.constant(sample_alpha), tf.constant(alpha))
+    np.testing.assert_allclose(framed_alpha, alpha, atol=0.03)
+    np.testing.assert_allclose(framed[0, 6:18, 42:54], 200, atol=0.1)
