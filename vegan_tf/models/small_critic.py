@@ -6,15 +6,15 @@ import tensorflow as tf
 from vegan_tf.models.base import Critic
 from vegan_tf.resizing import rescale
 
-SIDE = 64
+SIDE = 32
 
 
 class SmallCritic(Critic):
-    """Four strided convolutions and a dense output, on a small picture."""
+    """Three strided convolutions and a dense output, on a small picture."""
 
     def __init__(self, width: int) -> None:
         super().__init__(width)
-        self.convolutions = [keras.layers.Conv2D(width * times, 4, 2, "same") for times in (1, 2, 4, 4)]
+        self.convolutions = [keras.layers.Conv2D(width * times, 4, 2, "same") for times in (1, 2, 4)]
         self.score = keras.layers.Dense(1)
 
     def view(self, pictures: tf.Tensor) -> tf.Tensor:

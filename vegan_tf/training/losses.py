@@ -34,6 +34,11 @@ def likeness(alpha: tf.Tensor, tokens: tf.Tensor, descriptors: tf.Tensor) -> tf.
     return tf.reduce_mean(tf.math.top_k(cosines, min(NEAREST, descriptors.shape[0])).values, axis=-1)
 
 
+def saturation(logits: tf.Tensor) -> tf.Tensor:
+    """Keeps logits where they still have a gradient. Without it, the terms that shrink a figure can empty it for good."""
+    return 0.1 * tf.reduce_mean(tf.square(tf.nn.relu(tf.abs(logits) - 4)), axis=[1, 2, 3])
+
+
 def cross_entropy(logits: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
     return tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(rescale(labels, logits.shape[1]), logits), [1, 2, 3])
 

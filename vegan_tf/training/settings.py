@@ -69,7 +69,7 @@ class Settings:
     cut_weight: float = _setting(15.0, "Weight of the normalised cut.")
     likeness_weight: float = _setting(10.0, "Weight of the figure's likeness to the samples' figures.")
     border_weight: float = _setting(6.0, "Weight of the figure's share of the frame.")
-    area_weight: float = _setting(5.0, "Weight of the figure's share of the photo.")
+    area_weight: float = _setting(3.0, "Weight of the figure's share of the photo.")
 
     rounds: int = _setting(2, "Rounds of stage 2, self-training.", most=100)
     round_steps: int = _setting(300, "Updates in each round but the last. They fit the head alone.", least=1)

@@ -54,8 +54,7 @@ class ImitationStep(Learner):
         self._edit_anew = traced(lambda part: self._edit(part, drafts_of(generator, part["inputs"], finest=False)[-1]))
 
     def __call__(self, parts: tuple[dict, ...]) -> Scalars:
-        progress = tf.cast(self.optimizer.iterations, tf.float32) / self.settings.imitation_steps
-        gradients, scalars, made = self._for_generator(parts[0], progress)
+        gradients, scalars, made = self._for_generator(parts[0])
         self.update(gradients)
         for number, part in enumerate(parts if self.settings.critic_weight else ()):
             edits, ver = self._edit_anew(part) if number else made
@@ -74,10 +73,8 @@ class ImitationStep(Learner):
         ver = to_ver(logits, photos.shape[1])
         return self.critic.view(self.editor(photos, ver, ground)), ver
 
-    def _generator_gradients(self, part: dict, progress: tf.Tensor) -> tuple[list[tf.Tensor], Scalars, Any]:
+    def _generator_gradients(self, part: dict) -> tuple[list[tf.Tensor], Scalars, Any]:
         s, inputs, terms, made = self.settings, part["inputs"], {}, None
-        # These terms come in slowly, so that the samples have chosen the figure before the cut holds it fast.
-        rising = tf.minimum(progress / 0.4, 1.0)
         with tf.GradientTape() as tape:
             *guesses, logits = drafts_of(self.generator, inputs, finest=False)
             alpha = to_alpha(to_ver(logits, logits.shape[1]), s.editor)
@@ -90,11 +87,12 @@ class ImitationStep(Learner):
                 terms["loss/likeness"] = -s.likeness_weight * alike
             if s.cut_weight:
                 cut = losses.normalized_cut(alpha, self.generator.tokens(inputs).grouping)
-                terms["loss/cut"] = rising * s.cut_weight * cut
+                terms["loss/cut"] = s.cut_weight * cut
             if s.border_weight:
-                terms["loss/border"] = rising * s.border_weight * frame_mean(alpha)
+                terms["loss/border"] = s.border_weight * frame_mean(alpha)
             if s.area_weight:
-                terms["loss/area"] = rising * s.area_weight * area
+                terms["loss/area"] = s.area_weight * area
+                terms["loss/saturation"] = losses.saturation(logits)
             if guesses:
                 terms["loss/guesses"] = sum(losses.cross_entropy(guess, tf.stop_gradient(alpha)) for guess in guesses)
             scalars = {name: average(term) for name, term in terms.items()}
