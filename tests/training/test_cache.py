@@ -13,6 +13,7 @@ from PIL import Image
 
 from vegan_tf import VeganError
 from vegan_tf.data import records
+from vegan_tf.data.views import take_views, view_box
 from vegan_tf.effects import BlackBackground, WhiteBackground
 from vegan_tf.training import samples, tables
 from vegan_tf.training.cluster import Cluster
@@ -104,6 +105,15 @@ def test_samples_are_composed_from_masks_for_each_effect(folder, cluster, tmp_pa
         table = samples.sample_table(found, 30, effect).fill(cluster)
         assert list(table.spec) == ["photo"]
         assert table.column("photo")[1, 15, [2, 25], 0].tolist() == [100, ground]
+
+
+def test_a_view_of_a_photo_and_of_its_label_show_the_same_part(scenes, cluster):
+    found = PhotoSource(str(scenes / "test/flower_masks")).open(cluster)
+    pictures = tables.photo_table(found, 64, views=4).fill(cluster).column("photo").reshape(4, len(found), 64, 64, 3)
+    np.testing.assert_allclose(pictures[1], pictures[0, :, :, ::-1], atol=1)
+    for view in (2, 3):
+        warped = take_views(pictures[0], np.array([view_box(key, view) for key in found.keys]), (64, 64))
+        assert np.abs(warped - pictures[view]).mean() < 0.2 * np.abs(1.0 * pictures[0] - pictures[view]).mean()
 
 
 def test_screening_leaves_out_plain_photos_and_shows_them(scenes, cluster, tmp_path, caplog):

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from vegan_tf.models.small_critic import SmallCritic
 from vegan_tf.training import losses
-from vegan_tf.training.framing import at_edges, match_framing
 from vegan_tf.training.step import gradient_penalty
 
 
@@ -57,17 +56,8 @@ def test_a_gradient_at_edges_leaves_the_interior_and_the_area_alone():
     logits = halves([2], [-2], side=8)
     with tf.GradientTape(persistent=True) as tape:
         tape.watch(logits)
-        alpha = tf.sigmoid(at_edges(logits))
+        alpha = tf.sigmoid(losses.at_edges(logits))
         area, top = tf.reduce_sum(alpha), tf.reduce_sum(alpha[:, :4])
     np.testing.assert_allclose(alpha, tf.sigmoid(logits))
     np.testing.assert_allclose(tape.gradient(area, logits), 0, atol=1e-3)
     assert np.flatnonzero(np.abs(tape.gradient(top, logits)[0, 0, :, 0])).tolist() == [3, 4]
-
-
-def test_matched_framing_puts_the_samples_figure_where_the_edits_is():
-    sample_alpha, alpha = np.zeros((2, 1, 64, 64, 1), np.float32)
-    sample_alpha[:, 16:48, 16:48], alpha[:, 4:20, 40:56] = 1, 1
-    samples = tf.constant(np.tile(sample_alpha * 190 + 10, 3))
-    framed, framed_alpha = match_framing(samples, tf.constant(sample_alpha), tf.constant(alpha))
-    np.testing.assert_allclose(framed_alpha, alpha, atol=0.03)
-    np.testing.assert_allclose(framed[0, 6:18, 42:54], 200, atol=0.1)

@@ -94,7 +94,10 @@ def _run_stages(
                     stage = imitation_stage(generator, editor, material.inputs, material.samples, settings, cluster)
             else:
                 labels = _labels(number, model, teacher, material, settings).fill(cluster)
-                stage = fitting_stage(number, generator, material.inputs, labels, settings, cluster)
+                inputs = (
+                    [table.fill(cluster) for table in material.views] if number == settings.rounds else material.inputs
+                )
+                stage = fitting_stage(number, generator, inputs, labels, settings, cluster)
             run_stage(number, stage, run, monitor)
             assign(model.own_weights, stage.learner.result)
 

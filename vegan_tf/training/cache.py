@@ -74,6 +74,8 @@ class Table:
 
     def fill(self, cluster: Cluster) -> "Table":
         """Computes this worker's share, and then whatever the others' shares did not bring to this cache."""
+        for source in self.sources:
+            source.fill(cluster)
         self._write(self.missing(cluster.share(range(len(self)))))
         if cluster.workers > 1:
             cluster.gather()
@@ -95,9 +97,6 @@ class Table:
     def column(self, name: str) -> np.ndarray:
         """One small array of every row."""
         return np.concatenate([batch[name] for batch in batches(range(len(self)), 1, self)])
-
-    def discard(self) -> None:
-        storage.remove(self.folder)
 
     def _is_whole(self, row: int) -> bool:
         try:

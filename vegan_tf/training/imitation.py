@@ -34,7 +34,7 @@ def imitation_stage(
     def plan_part(number: int) -> dict[str, np.ndarray]:
         draws = np.random.default_rng([settings.seed, 0, 2, number]).random((size, 5), np.float32)
         rows = {name: order.take(number, size) for name, order in orders.items()}
-        return rows | {"mix": draws[:, 0], "swap": draws[:, 1], "colour": draws[:, 2:]}
+        return rows | {"mix": draws[:, 0], "swap": draws[:, 1], "colour": 255 * draws[:, None, None, 2:]}
 
     def plan(done: int) -> tuple[dict[str, np.ndarray], ...]:
         return tuple(map(plan_part, range(done * parts, (done + 1) * parts)))

@@ -34,6 +34,19 @@ def likeness(alpha: tf.Tensor, tokens: tf.Tensor, descriptors: tf.Tensor) -> tf.
     return tf.reduce_mean(tf.math.top_k(cosines, min(NEAREST, descriptors.shape[0])).values, axis=-1)
 
 
+def at_edges(logits: tf.Tensor) -> tf.Tensor:
+    """The same logits, through which a gradient can only move the figure's edge, and not change its area.
+
+    A free critic erases whatever in a photo is unlike the samples' figures.
+    """
+    fixed = tf.stop_gradient(logits)
+    inside = tf.cast(fixed > 0, tf.float32)
+    band = tf.nn.max_pool2d(inside, 3, 1, "SAME") + tf.nn.max_pool2d(-inside, 3, 1, "SAME")
+    weight = band * tf.sigmoid(fixed) * tf.sigmoid(-fixed)
+    total, mass = (tf.reduce_sum(maps, [1, 2, 3], keepdims=True) for maps in (weight * (logits - fixed), weight))
+    return fixed + band * (logits - fixed - total / (mass + 1e-3))
+
+
 def saturation(logits: tf.Tensor) -> tf.Tensor:
     """Keeps logits where they still have a gradient. Without it, the terms that shrink a figure can empty it for good."""
     return 0.1 * tf.reduce_mean(tf.square(tf.nn.relu(tf.abs(logits) - 4)), axis=[1, 2, 3])

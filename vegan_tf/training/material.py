@@ -25,6 +25,7 @@ class Material:
     samples: list[Table] = dataclasses.field(default_factory=list)
     to_label: list[Table] = dataclasses.field(default_factory=list)  # the inputs, with features at `label_size`
     for_teacher: list[Table] = dataclasses.field(default_factory=list)
+    views: list[Table] = dataclasses.field(default_factory=list)  # the inputs, then each further view of them
     true_masks: list[Table] = dataclasses.field(default_factory=list)
     validation: list[Table] = dataclasses.field(default_factory=list)
 
@@ -38,9 +39,11 @@ def find_sources(settings: Settings) -> dict[str, PhotoSource]:
 def prepare(
     records: dict[str, Records], generator: Generator, teacher: Generator | None, effect: Effect, run: RunFolder
 ) -> Material:
-    """Screens the samples, checks that the disk has room, and fills the cache."""
+    """Screens the samples, checks that the disk has room, and fills the tables that the first stage reads."""
     settings, inputs = run.settings, records["inputs"].spread(run.settings.photos_seen)
     material, label_bytes = Material(inputs.names, tables.input_tables(inputs, settings.size, generator)), 0
+    if settings.rounds:
+        material.views = tables.input_tables(inputs, settings.size, generator, settings.views)
     if settings.input_masks:
         material.true_masks = [tables.mask_table(inputs, settings.size)]
     else:
@@ -53,7 +56,7 @@ def prepare(
     if "samples" in records:
         chosen = samples.choose_samples(records["samples"], effect, run)
         material.samples = [samples.sample_table(chosen, settings.size, effect)]
-        if settings.match_framing or settings.likeness_weight:
+        if settings.edge_critic or settings.likeness_weight:
             material.samples.append(samples.figure_table(material.samples[0], effect, generator))
     if "validation" in records:
         if not records["validation"].masked:
@@ -61,12 +64,13 @@ def prepare(
         material.validation = tables.input_tables(records["validation"], settings.size, generator)
         material.validation.append(tables.mask_table(records["validation"], settings.size))
 
-    groups = (group for name, group in vars(material).items() if name != "names")
-    needed = [each for group in groups for table in group for each in (*table.sources, table)]
-    distinct = {(table.folder, tuple(table.keys)): table for table in needed}.values()
-    cache.require_space(label_bytes + sum(len(table.missing()) * table.row_bytes for table in distinct))
+    later = [*material.to_label, *material.views, *material.for_teacher, *material.true_masks]
+    first = [*material.inputs, *material.samples, *material.validation]
+    needed = [each for table in first + later for each in (*table.sources, table)]
+    missing = {(table.folder, table.keys[row]): table.row_bytes for table in needed for row in table.missing()}
+    cache.require_space(label_bytes + sum(missing.values()))
     of_all = f" (of {len(records['inputs'])}: no stage has steps for more)" * (len(inputs) < len(records["inputs"]))
     log.info("%d inputs%s, %d samples", len(inputs), of_all, len(material.samples[0]) if material.samples else 0)
-    for table in distinct:
+    for table in first:
         table.fill(run.cluster)
     return material

@@ -7,7 +7,9 @@ import numpy as np
 import tensorflow as tf
 
 from vegan_tf.binarization.bilateral import Strength, refine
+from vegan_tf.data.views import take_views, view_box
 from vegan_tf.editor import to_alpha
+from vegan_tf.inference.quality import quality
 from vegan_tf.models.base import Generator, to_ver
 from vegan_tf.resizing import rescale
 from vegan_tf.training import losses
@@ -48,7 +50,7 @@ class FittingStep(Learner):
         return scalars
 
     def _gradients(self, batch: Row) -> tuple[list[tf.Tensor], Scalars]:
-        labels = tf.cast(batch["label"], tf.float32) / 255
+        labels = batch["label"]
         if "kept" in batch:
             batch = batch | {"layers": tf.cast(batch["layers"], tf.float32) * batch["kept"][:, None, None]}
         with tf.GradientTape() as tape:
@@ -60,17 +62,16 @@ class FittingStep(Learner):
 
 
 def label_table(teacher: Generator, inputs: list[Table], size: int, finest: bool, strength: Strength | None) -> Table:
-    """The teacher's refined mask of each input as its `label`, and their `agreement`: the IoU before and after."""
+    """The teacher's mask of each input as its `label`, refined if a `strength` is given, and how far to `trust` it."""
 
     def label(row: Row) -> Row:
         photos = tf.cast(row["photo"], tf.float32)
         alpha = to_alpha(to_ver(drafts_of(teacher, row, finest)[-1], photos.shape[1]), teacher.settings.editor)
-        masks = tf.concat([alpha, refine(photos, alpha, strength) if strength else alpha], axis=-1) > 0.5
-        both, either = (
-            tf.reduce_sum(tf.cast(f(masks, -1), tf.float32), [1, 2]) for f in (tf.reduce_all, tf.reduce_any)
-        )
-        mask = rescale(tf.cast(masks[..., 1:], tf.float32), size)
-        return {"label": to_bytes(mask * 255), "agreement": both / tf.maximum(either, 1)}
+        if not strength:
+            return {"label": to_bytes(rescale(alpha, size) * 255), "trust": quality(alpha, alpha)}
+        before, after = (tf.cast(each > 0.5, tf.float32) for each in (alpha, refine(photos, alpha, strength)))
+        both, either = (tf.reduce_sum(f(before, after), [1, 2, 3]) for f in (tf.minimum, tf.maximum))
+        return {"label": to_bytes(rescale(after, size) * 255), "trust": both / tf.maximum(either, 1)}
 
     return derived_table("labels", (weights_digest(teacher.own_weights), finest, strength), inputs, label)
 
@@ -78,22 +79,27 @@ def label_table(teacher: Generator, inputs: list[Table], size: int, finest: bool
 def fitting_stage(
     number: int, generator: Generator, inputs: list[Table], labels: Table, settings: Settings, cluster: Cluster
 ) -> Stage:
-    rows = np.arange(len(labels))
-    if "agreement" in labels.spec and settings.refine_labels:
-        rows = np.argsort(-labels.column("agreement"), kind="stable")[: max(1, round(settings.keep * len(rows)))]
+    """`inputs` may hold further views after the photos that `labels` has a row for."""
+    rows, count = np.arange(len(labels)), len(labels)
+    if "trust" in labels.spec:
+        rows = np.argsort(-labels.column("trust"), kind="stable")[: max(1, round(settings.keep * count))]
+    rows = np.concatenate([rows + start for start in range(0, len(inputs[0]), count)])
     order, size = Order(np.sort(rows), settings.seed, number, 0), cluster.global_batch(settings.round_batch_size)
     layers, steps = inputs[-1].spec.get("layers"), settings.schedule[number]
     with cluster.strategy.scope():
         step = FittingStep(generator, steps, number == settings.rounds, settings)
 
     def plan(done: int) -> dict[str, np.ndarray]:
-        planned = {"rows": order.take(done, size)}
+        taken = order.take(done, size)
+        planned = {"rows": taken, "boxes": np.array([view_box(labels.keys[i % count], i // count) for i in taken])}
         if layers is not None:
             draws = np.random.default_rng([settings.seed, number, 1, done]).random((size, layers.shape[-1]))
             planned["kept"] = np.float32(draws >= settings.dropout) / np.float32(1 - settings.dropout)
         return planned
 
     def load(planned: Row) -> Any:
-        return planned | read_all(planned["rows"], *inputs, labels)
+        label = labels.read(planned["rows"] % count)["label"]
+        label = take_views(label, planned["boxes"], (settings.size, settings.size)) / 255
+        return planned | read_all(planned["rows"], *inputs) | {"label": label}
 
     return Stage(f"round_{number}", steps, step, plan, load)

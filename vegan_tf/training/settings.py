@@ -49,7 +49,7 @@ class Settings:
         "The generator's arithmetic in training. auto is mixed on GPUs that have bfloat16.",
         choices=("auto", "float32", "mixed_bfloat16"),
     )
-    xla: bool = _setting(True, "Compile losses and gradients with XLA.")
+    xla: bool = _setting(False, "Compile losses and gradients with XLA.")
 
     screen: bool = _setting(True, "Leave out samples that do not show the effect.")
     max_samples: int = _setting(400, "The most samples to use. 0 is all.")
@@ -60,16 +60,15 @@ class Settings:
     critic_steps: int = _setting(1, "Critic updates for each generator update.", least=1, most=20)
     history: int = _setting(0, "Earlier edits kept for the critic.", most=1000)
     average: float = _setting(0.98, "Decay of the generator's moving average in imitation. 0 is none.", most=0.9999)
-    match_framing: bool = _setting(
-        True,
-        "Show the critic each sample at its edit's framing, both on one random colour, and let it move edges only.",
+    edge_critic: bool = _setting(
+        True, "Show the critic the edits' and the samples' figures on one random colour, and let it move edges only."
     )
     penalty_weight: float = _setting(10.0, "Weight of the gradient penalty.")
     critic_weight: float = _setting(0.2, "Weight of the critic in the generator's loss.")
     cut_weight: float = _setting(15.0, "Weight of the normalised cut.")
-    likeness_weight: float = _setting(10.0, "Weight of the figure's likeness to the samples' figures.")
+    likeness_weight: float = _setting(15.0, "Weight of the figure's likeness to the samples' figures.")
     border_weight: float = _setting(6.0, "Weight of the figure's share of the frame.")
-    area_weight: float = _setting(3.0, "Weight of the figure's share of the photo.")
+    area_weight: float = _setting(4.0, "Weight of the figure's share of the photo.")
 
     rounds: int = _setting(2, "Rounds of stage 2, self-training.", most=100)
     round_steps: int = _setting(300, "Updates in each round but the last. They fit the head alone.", least=1)
@@ -81,6 +80,9 @@ class Settings:
     )
     keep: float = _setting(0.8, "The share of photos, the surest, that a round fits.", least=0.01, most=1)
     dropout: float = _setting(0.2, "The share of the backbone's channels that a round hides in each photo.", most=0.9)
+    views: int = _setting(
+        1, "Views of each input that the last round fits: itself, its flip, then crops.", least=1, most=64
+    )
     refine_labels: bool = _setting(True, "Move the masks' edges to the photos' before a round fits them.")
 
     checkpoint_steps: int = _setting(200, "Updates between checkpoints and previews.", least=1, place=True)

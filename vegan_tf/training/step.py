@@ -10,8 +10,6 @@ from vegan_tf.effects import frame_mean
 from vegan_tf.models.base import Critic, Generator, to_ver
 from vegan_tf.resizing import rescale
 from vegan_tf.training import losses
-from vegan_tf.training.cache import Row
-from vegan_tf.training.framing import at_edges, flat_ground, match_framing
 from vegan_tf.training.history import History
 from vegan_tf.training.learner import Learner, Scalars, average, drafts_of, gradients_of
 from vegan_tf.training.settings import Settings
@@ -31,7 +29,7 @@ class ImitationStep(Learner):
     """One generator update (Eq. 2), then `critic_steps` critic updates (Eq. 3), the first on that update's edits.
 
     A batch has one part for each critic update. A part holds `inputs` and `samples`, rows of the cache, and uniform
-    numbers: `mix` and `swap` [batch], and a `colour` [batch, 3]. `descriptors` are those of all samples' figures.
+    numbers: `mix` and `swap` [batch], and a `colour` [batch, 1, 1, 3]. `descriptors` are those of all samples' figures.
     """
 
     def __init__(
@@ -54,40 +52,43 @@ class ImitationStep(Learner):
         self._edit_anew = traced(lambda part: self._edit(part, drafts_of(generator, part["inputs"], finest=False)[-1]))
 
     def __call__(self, parts: tuple[dict, ...]) -> Scalars:
-        gradients, scalars, made = self._for_generator(parts[0])
+        progress = tf.cast(self.optimizer.iterations, tf.float32) / self.settings.imitation_steps
+        gradients, scalars, edits = self._for_generator(parts[0], progress)
         self.update(gradients)
         for number, part in enumerate(parts if self.settings.critic_weight else ()):
-            edits, ver = self._edit_anew(part) if number else made
+            if number:
+                edits = self._edit_anew(part)
             if self.history:
                 edits = self.history.exchange(edits, part["swap"])
-            gradients, of_critic = self._for_critic(part, edits, ver)
+            gradients, of_critic = self._for_critic(part, edits)
             self.critic_optimizer.apply(gradients, self.critic.trainable_variables)
             scalars |= of_critic
         return scalars
 
-    def _edit(self, part: dict, logits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The edits as the critic sees them, and their VER."""
+    def _edit(self, part: dict, logits: tf.Tensor) -> tf.Tensor:
+        """The edits as the critic sees them."""
         photos, ground = tf.cast(part["inputs"]["photo"], tf.float32), None
-        if self.settings.match_framing:
-            photos, logits, ground = rescale(photos, self.side), at_edges(logits), flat_ground(part["colour"])
-        ver = to_ver(logits, photos.shape[1])
-        return self.critic.view(self.editor(photos, ver, ground)), ver
+        if self.settings.edge_critic:
+            # On a fixed black or white ground, a figure's dark or pale parts could pass for ground.
+            photos, logits, ground = rescale(photos, self.side), losses.at_edges(logits), part["colour"]
+        return self.critic.view(self.editor(photos, to_ver(logits, photos.shape[1]), ground))
 
-    def _generator_gradients(self, part: dict) -> tuple[list[tf.Tensor], Scalars, Any]:
-        s, inputs, terms, made = self.settings, part["inputs"], {}, None
+    def _generator_gradients(self, part: dict, progress: tf.Tensor) -> tuple[list[tf.Tensor], Scalars, Any]:
+        s, inputs, terms, edits = self.settings, part["inputs"], {}, None
         with tf.GradientTape() as tape:
             *guesses, logits = drafts_of(self.generator, inputs, finest=False)
             alpha = to_alpha(to_ver(logits, logits.shape[1]), s.editor)
             area = tf.reduce_mean(alpha, axis=[1, 2, 3])
             if s.critic_weight:
-                made = self._edit(part, logits)
-                terms["loss/adversarial"] = -s.critic_weight * self.critic(made[0])
+                edits = self._edit(part, logits)
+                terms["loss/adversarial"] = -s.critic_weight * self.critic(edits)
             if s.likeness_weight:
                 alike = losses.likeness(alpha, self.generator.tokens(inputs).meaning, self.descriptors)
                 terms["loss/likeness"] = -s.likeness_weight * alike
             if s.cut_weight:
                 cut = losses.normalized_cut(alpha, self.generator.tokens(inputs).grouping)
-                terms["loss/cut"] = s.cut_weight * cut
+                # It comes in slowly, so that the samples have chosen the figure before the cut holds it fast.
+                terms["loss/cut"] = tf.minimum(progress / 0.4, 1.0) * s.cut_weight * cut
             if s.border_weight:
                 terms["loss/border"] = s.border_weight * frame_mean(alpha)
             if s.area_weight:
@@ -98,14 +99,13 @@ class ImitationStep(Learner):
             scalars = {name: average(term) for name, term in terms.items()}
             loss = sum(scalars.values())
         scalars |= {"loss/generator": loss, "figure_area": average(area)}
-        return gradients_of(loss, self.generator, tape), scalars, made
+        return gradients_of(loss, self.generator, tape), scalars, edits
 
-    def _critic_gradients(self, part: dict, edits: tf.Tensor, ver: tf.Tensor) -> tuple[list[tf.Tensor], Scalars]:
+    def _critic_gradients(self, part: dict, edits: tf.Tensor) -> tuple[list[tf.Tensor], Scalars]:
         pictures = tf.cast(part["samples"]["photo"], tf.float32)
-        if self.settings.match_framing:
-            read_back = tf.cast(part["samples"]["alpha"], tf.float32) / 255
-            pictures, alpha = match_framing(pictures, read_back, to_alpha(ver, self.settings.editor))
-            pictures = blend(pictures, flat_ground(part["colour"]), alpha)
+        if self.settings.edge_critic:
+            alpha = tf.cast(part["samples"]["alpha"], tf.float32) / 255
+            pictures = blend(rescale(pictures, self.side), part["colour"], rescale(alpha, self.side))
         samples = self.critic.view(pictures)
         with tf.GradientTape() as tape:
             distance = average(self.critic(samples) - self.critic(edits))

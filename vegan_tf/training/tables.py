@@ -1,6 +1,7 @@
 """What is cached for each photo: the photo at the generator's size, its features, and its true mask."""
 
 import hashlib
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from vegan_tf.data.records import Records, decode_map, decode_photo
+from vegan_tf.data.views import take_views, view_box
 from vegan_tf.inference.parallel import in_order
 from vegan_tf.models.base import Generator
 from vegan_tf.models.speed import accelerate, has_bfloat16
@@ -41,8 +43,24 @@ def derived_table(kind: str, shaped_by: object, sources: list[Table], convert: C
     return Table(kind, shaped_by, sources[0].keys, spec, compute, sources)
 
 
-def photo_table(records: Records, size: int) -> Table:
-    return record_table("photos", (), records, lambda row: {"photo": to_bytes(resize(decode_photo(row), size, size))})
+def photo_table(records: Records, size: int, views: int = 1) -> Table:
+    """A row for each record, and then again for each further view."""
+
+    def convert(record: Row, box: tf.Tensor | None = None) -> Row:
+        photo = decode_photo(record)
+        if box is not None:
+            photo = take_views(photo[None], box[None], tf.shape(photo)[:2])[0]
+        return {"photo": to_bytes(resize(photo, size, size))}
+
+    def compute(rows: list[int]) -> Iterator[Row]:
+        for view, group in itertools.groupby(rows, lambda row: row // len(records)):
+            some = records.subset([row % len(records) for row in group])
+            boxes = tf.data.Dataset.from_tensor_slices(np.array([view_box(key, view) for key in some.keys]))
+            given = tf.data.Dataset.zip(some.dataset(), boxes) if view else some.dataset()
+            yield from given.map(convert, tf.data.AUTOTUNE).batch(8).prefetch(1)
+
+    keys = [f"{key}-{view}" if view else key for view in range(views) for key in records.keys]
+    return Table("photos", (), keys, {"photo": tf.TensorSpec([size, size, 3], tf.uint8)}, compute)
 
 
 def mask_table(records: Records, size: int) -> Table:
@@ -62,9 +80,9 @@ def backbone_digest(generator: Generator) -> str:
     return weights_digest(generator.backbone.parts.values()) if generator.backbone else ""
 
 
-def input_tables(records: Records, size: int, generator: Generator) -> list[Table]:
+def input_tables(records: Records, size: int, generator: Generator, views: int = 1) -> list[Table]:
     """The photos, and what the generator's frozen half makes of them if it has one."""
-    photos = photo_table(records, size)
+    photos = photo_table(records, size, views)
     if not generator.backbone:
         return [photos]
 
