@@ -59,6 +59,12 @@ def test_every_orientation_comes_out_upright(format):
         assert distance(read_photo(saved(store(RAMP).copy(), format, exif=exif)).pixels, RAMP) < 3, orientation
 
 
+def test_published_orientation_examples_agree(data):
+    first, *others = (read_photo(path, at_least=150).pixels for path in find_photos(data / "formats" / "exif"))
+    assert first.shape == (225, 150, 3) and len(others) == 7
+    assert all(distance(pixels, first) < 3 for pixels in others)
+
+
 @pytest.mark.parametrize("format", ["JPEG", "TIFF"])
 def test_dpi_turns_with_the_photo(format):
     (exif := Image.Exif())[274] = 6

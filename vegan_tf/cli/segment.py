@@ -91,7 +91,7 @@ def _spelled(word: str) -> str:
 def _load(values: flags.FlagValues) -> "Segmenter":
     # A core to each photo is faster than all cores on each in turn.
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(cores() // (values.workers or default_workers()), 1)))
-    gc.disable()  # loading makes a million objects that all stay; going through them again and again takes a second
+    gc.disable()  # what loading makes stays, so searching it for garbage only slows the start
     common.load_tensorflow()
     from vegan_tf.inference.segmenter import Segmenter
 

@@ -7,7 +7,7 @@ import io
 import math
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO
 
 import numpy as np
@@ -48,11 +48,15 @@ class Photo:
 
     def flat(self) -> np.ndarray:
         """What the model sees: the pixels, over white where they are transparent."""
-        if self.alpha is None:
-            return self.pixels
-        sheet = Image.new("RGB", self.alpha.shape[::-1], "white")
-        sheet.paste(Image.fromarray(self.pixels), mask=Image.fromarray(self.alpha))
-        return _to_array(sheet)
+        pixels, alpha = self.pixels, self.alpha
+        if alpha is None:
+            return pixels
+
+        def rows_of(top: int, bottom: int) -> Image.Image:
+            rows, opacity = Image.fromarray(pixels[top:bottom]), Image.fromarray(alpha[top:bottom])
+            return Image.composite(rows, Image.new("RGB", rows.size, "white"), opacity)
+
+        return join_rows(rows_of, *pixels.shape)
 
 
 PhotoSource = str | os.PathLike[str] | bytes | Image.Image | np.ndarray | Photo
@@ -164,14 +168,18 @@ def aligned_empty(*shape: int) -> np.ndarray:
     return memory[-memory.ctypes.data % ALIGNMENT :][: math.prod(shape)].reshape(shape)
 
 
-def _to_array(image: Image.Image) -> np.ndarray:
-    """In strips, as `np.asarray` would hold two more copies on the way."""
-    width, height = image.size
-    pixels = aligned_empty(height, width, 3)
-    step = (1 << 18) // width + 1
+def join_rows(rows_of: Callable[[int, int], Image.Image], height: int, width: int, *channels: int) -> np.ndarray:
+    """The uint8 array whose rows from `top` to `bottom` are `rows_of(top, bottom)`, made a few rows at a time."""
+    pixels, step = aligned_empty(height, width, *channels), (1 << 18) // width + 1
     for top in range(0, height, step):
-        pixels[top : top + step] = image.crop((0, top, width, min(top + step, height)))
+        pixels[top : top + step] = rows_of(top, min(top + step, height))
     return pixels
+
+
+def _to_array(image: Image.Image) -> np.ndarray:
+    """`np.asarray` would hold two more copies on the way."""
+    shape = (image.height, image.width) if image.mode == "L" else (image.height, image.width, 3)
+    return join_rows(lambda top, bottom: image.crop((0, top, image.width, bottom)), *shape)
 
 
 def _orientation(image: Image.Image) -> int:
@@ -200,8 +208,9 @@ def _split_alpha(image: Image.Image, packing: str) -> tuple[Image.Image, np.ndar
         key = np.array(key) * {"L;2": 85, "L;4": 17}.get(packing, 1) // (256 if "16" in packing else 1)
         clear = (np.atleast_3d(np.asarray(image)) == key).all(axis=-1)
     elif image.has_transparency_data:
-        image = image.convert("LA" if image.mode in ("1", "LA", "La") else "RGBA")
-        alpha = np.asarray(image.getchannel("A"))
+        if image.mode not in ("LA", "RGBA"):
+            image = image.convert("LA" if image.mode in ("1", "La") else "RGBA")
+        alpha = _to_array(image.getchannel("A"))
         return image.convert(image.mode[:-1]), alpha if alpha.min() < 255 else None
     return image, (~clear).astype(np.uint8) * 255 if clear is not None and clear.any() else None
 

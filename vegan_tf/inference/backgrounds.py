@@ -6,9 +6,9 @@ import os
 import re
 
 import numpy as np
-from PIL import Image, ImageCms, ImageColor, ImageOps
+from PIL import Image, ImageCms, ImageColor
 
-from vegan_tf.data.photos import Photo, PhotoSource, read_photo
+from vegan_tf.data.photos import Photo, PhotoSource, join_rows, read_photo
 from vegan_tf.errors import VeganError
 
 Background = PhotoSource | tuple[int, int, int]
@@ -36,13 +36,19 @@ def read_background(background: Background) -> Photo:
 def fit_background(background: Background, photo: Photo) -> np.ndarray:
     """uint8 [1, 1, 3] for a colour and [h, w, 3] for a picture, in the colour space of the photo's pixels."""
     ground = read_background(background)
-    image = Image.fromarray(ground.flat())
-    if image.size != (1, 1):
-        image = ImageOps.fit(image, (photo.pixels.shape[1], photo.pixels.shape[0]))
+    picture = Image.fromarray(ground.flat())
     if ground.profile != photo.profile:
         source, target = (
             io.BytesIO(p.profile) if p.profile else ImageCms.createProfile("sRGB") for p in (ground, photo)
         )
         with contextlib.suppress(ImageCms.PyCMSError):  # a camera's or scanner's profile cannot be converted to
-            ImageCms.profileToProfile(image, source, target, inPlace=True)
-    return read_photo(image).pixels
+            ImageCms.profileToProfile(picture, source, target, inPlace=True)
+    height, width = (1, 1) if picture.size == (1, 1) else photo.pixels.shape[:2]
+    scale = min(picture.width / width, picture.height / height)
+    left, above = max(picture.width - width * scale, 0) / 2, max(picture.height - height * scale, 0) / 2
+
+    def rows_of(top: int, bottom: int) -> Image.Image:
+        box = (left, above + top * scale, picture.width - left, min(above + bottom * scale, picture.height))
+        return picture.resize((width, bottom - top), box=box)
+
+    return join_rows(rows_of, height, width, 3)

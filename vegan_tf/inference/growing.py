@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from vegan_tf.data.photos import aligned_empty
 from vegan_tf.errors import VeganError
 
 MAX_GROWTH = 1000
@@ -29,7 +30,8 @@ def grow(alpha: np.ndarray, pixels: int) -> np.ndarray:
             (upper, lower), (left, right) = _shifted(step * down), _shifted(step * abs(across))[:: across or 1]
             alpha = pick(alpha[upper, left], alpha[lower, right])
             length += step
-    return alpha
+    np.copyto(grown := aligned_empty(*alpha.shape), alpha)
+    return grown
 
 
 def _shifted(step: int) -> tuple[slice, slice]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from vegan_tf.inference.result import Result
 
 FORMATS: dict[str, dict[str, Any]] = {
-    # After PNG's filters, run-length coding packs a photo as well as the default search does, in a fifth of the time.
+    # After PNG's filters, run-length coding packs a photo nearly as well as the default search, and much faster.
     "png": {"format": "PNG", "compress_type": zlib.Z_RLE},
     "webp": {"format": "WEBP", "lossless": True, "exact": True, "method": 1, "quality": 20},
     "tiff": {"format": "TIFF", "compression": "tiff_lzw", "tiffinfo": {317: 2}},  # 317: the predictor
@@ -69,10 +69,10 @@ class Outputs:
         """A digest of the options that shape this kind, so that a new background does not outdate the masks."""
         digest = hashlib.sha256(repr((kind, self.grow, self.crop, self.margin)).encode())
         if kind == "edit":
-            ground = self._ground and (self._ground.flat().shape, self._ground.profile)
-            digest.update(
-                repr((self.effect, ground)).encode() + (self._ground.flat().tobytes() if self._ground else b"")
-            )
+            digest.update(repr(self.effect).encode())
+        if kind == "edit" and (ground := self._ground):
+            digest.update(repr((ground.pixels.shape, ground.profile)).encode())
+            digest.update(ground.flat().data)
         return digest.hexdigest()
 
     def encode(self, result: "Result", kind: str) -> bytes:

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 from PIL import Image
 
-from vegan_tf.data.photos import Photo
+from vegan_tf.data.photos import Photo, aligned_empty
 from vegan_tf.errors import VeganError
 from vegan_tf.inference.backgrounds import Background, fit_background
 from vegan_tf.inference.growing import grow
@@ -29,7 +29,9 @@ class Result:
     @functools.cached_property
     def alpha(self) -> np.ndarray:
         """uint8 [h, w]: 255 in the figure, 0 in the ground, and soft at the edge. Never above the photo's own."""
-        return self._figure if self.photo.alpha is None else np.minimum(self._figure, self.photo.alpha)
+        if self.photo.alpha is None:
+            return self._figure
+        return np.minimum(self._figure, self.photo.alpha, out=aligned_empty(*self._figure.shape))
 
     @functools.cached_property
     def mask(self) -> np.ndarray:

@@ -70,7 +70,7 @@ class Block(keras.layers.Layer):
         return _block(rows, normal, maps, count, self.heads)
 
 
-@tf.function(autograph=False)  # traced once for all the blocks, which takes a second off loading
+@tf.function(autograph=False)  # traced once for all the blocks, so that a model loads sooner
 def _block(rows: tf.Tensor, normal: tf.Tensor, maps: list[Linear], count: int, heads: int) -> tuple[tf.Tensor, ...]:
     (qkv, project, expand, contract), channels = maps, rows.shape[-1]
     depth = channels // heads

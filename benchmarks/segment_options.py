@@ -1,0 +1,19 @@
+"""What following the photo's edges gains, and what bfloat16 costs. Prints a Markdown table."""
+
+import argparse
+
+from vegan_tf import Segmenter, evaluate
+
+OPTIONS = {"`--nofollow_edges`": {"follow_edges": False}, "default": {}, "`--nobfloat16`": {"bfloat16": False}}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--images", required=True)
+    parser.add_argument("--masks", required=True)
+    parser.add_argument("--model")
+    parser.add_argument("--limit", type=int, help="score only so many photos")
+    given = parser.parse_args()
+    print("| | IoU | boundary IoU |\n|---|---|---|")
+    for name, options in OPTIONS.items():
+        scores = evaluate(Segmenter.load(given.model, **options), given.images, given.masks, limit=given.limit)
+        print(f"| {name} | {scores.iou:.4f} | {scores.boundary_iou:.4f} |", flush=True)
