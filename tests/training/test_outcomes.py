@@ -62,11 +62,11 @@ def test_a_run_that_goes_wrong_says_why_and_exports_nothing(tiny, tmp_path, sett
     assert not (tmp_path / "export").exists()
 
 
-def test_a_run_lives_on_any_gfile_system_and_can_start_from_another(tiny, scenes):
+def test_a_run_lives_on_a_gfile_url_and_can_start_from_another(tiny, scenes, tmp_path):
     truth = {"inputs": scenes / "test/images", "input_masks": scenes / "test/flower_masks", "imitation_steps": 0}
-    first = train(**{**tiny, **truth}, run_dir="ram://runs/first")
+    first = train(**{**tiny, **truth}, run_dir=f"file://{tmp_path}/first")
     still = {**tiny, **truth, "round_learning_rate": 0, "last_round_steps": 1}
-    second = train(**still, start_from="ram://runs/first", seed=5, run_dir="ram://runs/second")
+    second = train(**still, start_from=f"file://{tmp_path}/first", seed=5, run_dir=f"file://{tmp_path}/second")
     for one, other in zip(load_model(first).own_weights, load_model(second).own_weights, strict=True):
         np.testing.assert_array_equal(one.numpy(), other.numpy())
 

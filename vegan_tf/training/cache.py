@@ -33,7 +33,7 @@ def require_space(needed: int) -> None:
     folder = storage.cache_dir()
     if "://" in folder:
         return
-    storage.gfile.makedirs(folder)
+    os.makedirs(folder, mode=0o700, exist_ok=True)  # it holds copies of the user's photos
     if needed > (free := shutil.disk_usage(folder).free):
         raise VeganError(
             f"the cache needs {needed / 1e9:.1f} GB more in {folder}, where {free / 1e9:.1f} GB are free; "
