@@ -81,7 +81,7 @@ def segment_files(
         return _segment(job.path, wanted, segmenter, outputs, ledger, redo)
 
     with contextlib.closing(in_order(work, jobs, workers, lambda job: job.pixels)) as results:
-        for job, future in progress(results, "Segmenting", "photo", total=len(jobs), disable=None):
+        for job, future in progress(results, "Segmenting", "photo", total=len(jobs)):
             try:
                 if (score := future.result()) is None:
                     summary.skipped.append(job.path)
