@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import skimage.data
 import tensorflow as tf
+from PIL import Image
 
 from vegan_tf import Segmenter, VeganError, evaluate, train
 from vegan_tf.data.scenes import write_scenes
@@ -74,8 +76,10 @@ def test_a_run_lives_on_a_gfile_url_and_can_start_from_another(tiny, scenes, tmp
 def test_samples_of_another_effect_stop_the_run_and_name_it(tiny, scenes, tmp_path):
     with pytest.raises(VeganError, match=r"only 0 of 8 photos .* did you mean --effect=black_bg\?"):
         train(**tiny, effect="white_bg", run_dir=tmp_path)
+    (tmp_path / "plain").mkdir()
+    Image.fromarray(skimage.data.immunohistochemistry()).save(tmp_path / "plain/slide.png")
     with pytest.raises(VeganError, match="plain photos need --sample_masks"):
-        train(**{**tiny, "samples": scenes / "inputs"}, run_dir=tmp_path)
+        train(**{**tiny, "samples": tmp_path / "plain"}, run_dir=tmp_path)
     assert not (tmp_path / "run.json").exists()
 
 

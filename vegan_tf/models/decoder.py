@@ -25,7 +25,7 @@ class Decoder(keras.layers.Layer):
         """Photos [batch, size, size, 3], the head's maps [batch, n, n, width] and its logits, to [batch, size, size, 1]."""
         size = photos.shape[1]
         logits = to_planes(rescale(tf.cast(coarse, tf.float32), size))
-        colours, alpha = to_planes((photos - MEAN) / STD), tf.stop_gradient(tf.sigmoid(logits))
+        colours, alpha = to_planes((tf.cast(photos, tf.float32) - MEAN) / STD), tf.stop_gradient(tf.sigmoid(logits))
         cues = _colour_cues(colours, alpha)
         pixels = tf.nn.space_to_depth(from_planes(tf.concat([colours, 2 * alpha - 1, cues], axis=1)), CELL)
         maps = tf.nn.depth_to_space(self.from_hidden(hidden), 2)

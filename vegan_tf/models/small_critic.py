@@ -22,5 +22,6 @@ class SmallCritic(Critic):
 
     def call(self, views: tf.Tensor) -> tf.Tensor:
         for convolution in self.convolutions:
-            views = tf.nn.leaky_relu(convolution(views), 0.2)
+            views = convolution(views)
+            views = tf.maximum(views, 0.2 * views)  # a leaky ReLU that TensorFlow does not try, and fail, to fuse
         return self.score(tf.reshape(views, [-1, views.shape[1:].num_elements()]))[:, 0]

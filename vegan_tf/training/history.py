@@ -10,17 +10,19 @@ class History:
     """
 
     def __init__(self, capacity: int, shape: tf.TensorShape) -> None:
-        same = tf.VariableAggregation.ONLY_FIRST_REPLICA
         self.capacity = capacity
-        self.edits = tf.Variable(tf.zeros([capacity, *shape]), trainable=False, aggregation=same)
-        self.seen = tf.Variable(0, dtype=tf.int64, trainable=False, aggregation=same)
+        self.edits = tf.Variable(tf.zeros([capacity, *shape]), trainable=False)
+        self.seen = tf.Variable(0, dtype=tf.int64, trainable=False)
         self.variables = [self.edits, self.seen]
 
     def exchange(self, edits: tf.Tensor, draws: tf.Tensor) -> tf.Tensor:
         """This replica's edits [batch, ...], some replaced by earlier ones. `draws` is uniform in [0, 1), [batch]."""
         replica, batch = tf.distribute.get_replica_context(), edits.shape[0]
         total = batch * replica.num_replicas_in_sync
-        edits, draws = replica.all_gather([edits, draws], axis=0)
+        own = replica.replica_id_in_sync_group * batch + tf.range(batch)
+        # A sum of each replica's part among zeros, as `all_gather` fails across workers that have one device each.
+        parts = [tf.scatter_nd(own[:, None], part, [total, *part.shape[1:]]) for part in (edits, draws)]
+        edits, draws = replica.all_reduce("SUM", parts)
         seen, shown = self.seen.read_value(), []
         for i in range(total):
             filling = seen + i < self.capacity
@@ -32,4 +34,4 @@ class History:
             )
             shown.append(tf.where(swapping, stored, edits[i]))
         self.seen.assign_add(total)
-        return tf.gather(tf.stack(shown), replica.replica_id_in_sync_group * batch + tf.range(batch))
+        return tf.gather(tf.stack(shown), own)

@@ -23,11 +23,10 @@ class Learner:
     def __init__(self, generator: Generator, optimizer: keras.optimizers.Optimizer, decay: float = 0) -> None:
         self.generator, self.optimizer, self.decay = generator, optimizer, decay
         optimizer.build(generator.trainable_variables)
-        same = tf.VariableAggregation.ONLY_FIRST_REPLICA
         self.result = generator.own_weights
         self.variables: list[Any] = [*generator.own_weights, *optimizer.variables]
         if decay:
-            self.result = [tf.Variable(weight.numpy(), trainable=False, aggregation=same) for weight in self.result]
+            self.result = [tf.Variable(weight.numpy(), trainable=False) for weight in self.result]
             self.variables += self.result
 
     def __call__(self, batch: Any) -> Scalars:
@@ -37,6 +36,7 @@ class Learner:
     def update(self, gradients: list[tf.Tensor]) -> None:
         self.optimizer.apply(gradients, self.generator.trainable_variables)
         if self.decay:
+            # Every replica updates its own copy, with the same values.
             for mean, weight in zip(self.result, self.generator.own_weights, strict=True):
                 mean.assign(self.decay * mean + (1 - self.decay) * weight)
 
