@@ -22,6 +22,7 @@ from vegan_tf.cli.common import load_tensorflow
 from vegan_tf.training.settings import Settings, make_settings
 
 Step = Callable[[], dict[str, float]]
+PEER = str(Path(__file__).with_name("paper_torch.py"))
 WARM_UP = 2
 
 
@@ -62,10 +63,11 @@ def compare(settings: Settings, torch_python: str, repeats: int) -> tuple[float,
     with tempfile.TemporaryDirectory() as folder:
         shared = Path(folder, "shared.npz")
         ours = our_step(settings, shared)
-        line = [torch_python, Path(__file__).with_name("paper_torch.py"), shared, settings.generator, settings.critic]
+        line = [torch_python, PEER, str(shared), settings.generator, settings.critic]
         with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
 
             def theirs() -> dict[str, float]:
+                assert peer.stdout
                 print(file=peer.stdin, flush=True)
                 return json.loads(peer.stdout.readline())
 

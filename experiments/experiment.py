@@ -24,7 +24,8 @@ class Experiment:
         self.name, self.values = name, flags.FlagValues()
         self._test_sets: list[tuple[str, str]] = []
         for flag, field in FIELDS.items():
-            DEFINE[type(field.default)](flag, field.default, field.metadata["help"], flag_values=self.values)
+            define: Any = DEFINE[type(field.default)]
+            define(flag, field.default, field.metadata["help"], flag_values=self.values)
         flags.DEFINE_integer("limit", None, "Score only this many photos of each set.", flag_values=self.values)
         self.define_test_set("", "Photos that training never sees.")
 
@@ -39,9 +40,9 @@ class Experiment:
 
         def command(values: flags.FlagValues, _: list[str]) -> None:
             common.require(values, "inputs", "run_dir")
-            for names in self._test_sets:  # checked now, and not after hours of training
-                common.require(values, *names)
-                pair_masks(*(values[name].value for name in names))
+            for images, masks in self._test_sets:  # checked now, and not after hours of training
+                common.require(values, images, masks)
+                pair_masks(getattr(values, images), getattr(values, masks))
             head, *rows = tabulate(self)
             text = "".join(f"| {' | '.join(row)} |\n" for row in [head, ["---"] * len(head), *rows])
             Path(values.run_dir, self.name, "table.md").write_text(text, encoding="utf-8")
