@@ -8,11 +8,10 @@ from typing import Any, NoReturn
 from absl import flags
 
 import vegan_tf
-from vegan_tf.cli import common
-from vegan_tf.cli.train import DEFINE
+from vegan_tf.cli import common, train
 from vegan_tf.data.masks import pair_masks
 from vegan_tf.evaluation.scores import Evaluation, Scores
-from vegan_tf.training.settings import FIELDS, make_settings
+from vegan_tf.training.settings import make_settings
 
 Table = list[Sequence[str]]
 
@@ -21,11 +20,8 @@ class Experiment:
     """Make one, define any flags of its own on `values`, and call `run`. `--run_dir` holds all runs and reports."""
 
     def __init__(self, name: str) -> None:
-        self.name, self.values = name, flags.FlagValues()
+        self.name, self.values = name, train.training_flags()
         self._test_sets: list[tuple[str, str]] = []
-        for flag, field in FIELDS.items():
-            define: Any = DEFINE[type(field.default)]
-            define(flag, field.default, field.metadata["help"], flag_values=self.values)
         flags.DEFINE_integer("limit", None, "Score only this many photos of each set.", flag_values=self.values)
         self.define_test_set("", "Photos that training never sees.")
 
@@ -52,7 +48,7 @@ class Experiment:
 
     def train(self, kind: str = "", **changes: Any) -> str:
         """The export of `<run_dir>/<recipe>-<effect>[-<kind>]`, trained or resumed unless it is finished."""
-        given = {flag: self.values[flag].value for flag in FIELDS if self.values[flag].present} | changes
+        given = train.given(self.values) | changes
         settings = make_settings(**given)
         name = "-".join(filter(None, [Path(settings.recipe).stem, settings.effect, kind]))
         common.load_tensorflow()

@@ -86,7 +86,7 @@ def test_samples_of_another_effect_stop_the_run_and_name_it(tiny, scenes, tmp_pa
 def test_a_cache_too_small_is_refused_before_any_work(tiny, tmp_path, monkeypatch):
     monkeypatch.setenv("VEGAN_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setattr(shutil, "disk_usage", lambda _: shutil._ntuple_diskusage(10**9, 0, 5 * 10**6))
-    with pytest.raises(VeganError, match="the cache needs .* set VEGAN_CACHE_DIR"):
+    with pytest.raises(VeganError, match=r"the cache needs .* set VEGAN_CACHE_DIR"):
         train(**{**tiny, "size": 448}, run_dir=tmp_path / "run")
     assert os.listdir(tmp_path / "cache") == ["records"]
 

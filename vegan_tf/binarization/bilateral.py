@@ -12,7 +12,7 @@ from vegan_tf.resizing import along_both, blurring
 
 PLACES = 8  # cells along each side of the photo
 _YUV = np.array([[0.299, -0.1687, 0.5], [0.587, -0.3313, -0.4187], [0.114, 0.5, -0.0813]], np.float32)
-_TO_CELLS, _CENTRE, _LAST = np.float32([12 / 256, 0.1, 0.1]), np.float32([0, 8, 8]), np.float32([11, 15, 15])
+_TO_CELLS, _CENTRE, _LAST = np.array([[12 / 256, 0.1, 0.1], [0, 8, 8], [11, 15, 15]], np.float32)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,7 +32,9 @@ GENTLE = Strength(votes=4, iterations=5, doubt=0.15, soften=0)
 
 def refine(photos: tf.Tensor, alpha: tf.Tensor, strength: Strength = GENTLE) -> tf.Tensor:
     """Alphas [batch, n, n, 1] in 0..1, with their edges moved to those of the photos [batch, n, n, 3] in 0..255."""
-    return tf.map_fn(lambda pair: _mean_field(*pair, strength), (photos, alpha), fn_output_signature=tf.float32)
+    return tf.map_fn(
+        lambda pair: _mean_field(pair[0], pair[1], strength), (photos, alpha), fn_output_signature=tf.float32
+    )
 
 
 def _mean_field(photo: tf.Tensor, alpha: tf.Tensor, strength: Strength) -> tf.Tensor:
@@ -57,7 +59,7 @@ def _mean_field(photo: tf.Tensor, alpha: tf.Tensor, strength: Strength) -> tf.Te
 
 
 def _grid(photo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """Each pixel's cell in a table of places by the colours that the photo has, and how near those are to each other."""
+    """Each pixel's cell in a table of places by the colours that the photo has, and the nearness among each."""
     side = photo.shape[0]
     yuv = tf.matmul(tf.reshape(photo, [-1, 3]), _YUV * _TO_CELLS)
     codes = tf.matmul(tf.floor(tf.clip_by_value(yuv + _CENTRE, 0.0, _LAST)), [[256.0], [16.0], [1.0]])

@@ -4,25 +4,44 @@ Learns to separate figure from ground by imitating the samples' effect, and expo
 The recipe counts first, then --flagfile, then the command line. The defaults below are those of the recipe fast.
 """
 
+import os
+from typing import Any
+
 from absl import flags
 
 from vegan_tf.cli import common
 from vegan_tf.training.settings import FIELDS, make_settings, recipe_names
 
-DEFINE = {str: flags.DEFINE_string, int: flags.DEFINE_integer, float: flags.DEFINE_float, bool: flags.DEFINE_bool}
+_DEFINE: dict[type, Any] = {
+    str: flags.DEFINE_string,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    bool: flags.DEFINE_bool,
+}
 
 
 def main() -> None:
+    common.run(__doc__, training_flags(), _train)
+
+
+def training_flags() -> flags.FlagValues:
+    """A flag for every setting."""
     values = flags.FlagValues()
     for name, field in FIELDS.items():
         choices = recipe_names() if name == "recipe" else field.metadata.get("choices")
         text = field.metadata["help"] + (f" One of {', '.join(choices)}." if choices else "")
-        DEFINE[type(field.default)](name, field.default, text, flag_values=values)
-    common.run(__doc__, values, _train)
+        _DEFINE[type(field.default)](name, field.default, text, flag_values=values)
+    return values
+
+
+def given(values: flags.FlagValues) -> dict[str, Any]:
+    """The settings that the user named. The others are the recipe's to decide."""
+    return {name: values[name].value for name in FIELDS if values[name].present}
 
 
 def _train(values: flags.FlagValues, _: list[str]) -> None:
-    settings = make_settings(**{name: values[name].value for name in FIELDS if values[name].present})
+    settings = make_settings(**given(values))
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # TensorFlow leaves it off on older processors
     common.load_tensorflow()
     from vegan_tf.training.api import run_training
 

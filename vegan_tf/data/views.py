@@ -5,7 +5,7 @@ import tensorflow as tf
 
 
 def view_box(key: str, view: int) -> np.ndarray:
-    """Top, left, bottom and right in 0..1. View 0 is the photo, odd views are flipped, and those from 2 on are crops."""
+    """Top, left, bottom and right in 0..1. View 0 is the photo, odd views are flipped, and from 2 on cropped."""
     random = np.random.default_rng([int(key, 16), view])
     sides = random.uniform(0.6, 1, 2) if view > 1 else np.ones(2)
     top, left = random.uniform(0, 1 - sides)

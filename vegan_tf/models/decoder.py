@@ -22,7 +22,7 @@ class Decoder(keras.layers.Layer):
         self.trust = self.add_weight(shape=[len(REACHES), 1, 1], initializer="zeros", autocast=False)
 
     def call(self, photos: tf.Tensor, hidden: tf.Tensor, coarse: tf.Tensor) -> tf.Tensor:
-        """Photos [batch, size, size, 3], the head's maps [batch, n, n, width] and its logits, to [batch, size, size, 1]."""
+        """Photos [batch, m, m, 3], the head's maps [batch, n, n, width] and its logits, to logits [batch, m, m, 1]."""
         size = photos.shape[1]
         logits = to_planes(rescale(tf.cast(coarse, tf.float32), size))
         colours, alpha = to_planes((tf.cast(photos, tf.float32) - MEAN) / STD), tf.stop_gradient(tf.sigmoid(logits))

@@ -15,7 +15,7 @@ from vegan_tf.export.saved_model import export_model
 from vegan_tf.inference.stored import find_model, load_model, load_weights
 from vegan_tf.models.base import Generator, build_generator
 from vegan_tf.registry import EFFECTS
-from vegan_tf.training.cache import Table, digest
+from vegan_tf.training.cache import Table
 from vegan_tf.training.cluster import Cluster
 from vegan_tf.training.imitation import imitation_stage
 from vegan_tf.training.learner import assign
@@ -55,7 +55,7 @@ def run_training(settings: Settings) -> str:
 
     with run.locked():
         records = {name: source.open(cluster) for name, source in sources.items()}
-        contents = {name: digest(records[name].keys) if name in records else "" for name in ("inputs", "samples")}
+        contents = {name: sources[name].identity(records[name]) for name in ("inputs", "samples") if name in records}
         contents["backbone"] = backbone_digest(model)
         contents["start_from"] = weights_digest(model.own_weights) if settings.start_from else ""
         contents["teacher"] = weights_digest(teacher.own_weights) if teacher else ""
@@ -69,10 +69,11 @@ def run_training(settings: Settings) -> str:
         _run_stages(model, teacher, editor, material, run)
         if settings.is_trial:
             log.warning("--steps cut this run short: its model is untrained, and good for a trial only")
-        if not cluster.is_chief:
-            return export
-        write_review(model, material.inputs, material.names, run)
-        return export_model(model, run.path("export"))
+        if cluster.is_chief:
+            write_review(model, material.inputs, material.names, run)
+            export = export_model(model, run.path("export"))
+        cluster.gather()  # a worker that left now would take the cluster down under the chief
+        return export
 
 
 def _run_stages(

@@ -60,7 +60,7 @@ class Table:
         self.sources = sources
         self.kind, self.keys, self.spec, self._compute = kind, list(keys), dict(sorted(spec.items())), compute
         origins = [os.path.basename(table.folder) for table in sources]
-        self.folder = os.path.join(storage.cache_dir(), kind, digest(shaped_by, self.spec, origins))
+        self.folder: str = os.path.join(storage.cache_dir(), kind, digest(shaped_by, self.spec, origins))
         self._sizes = [spec.shape.num_elements() * spec.dtype.size for spec in self.spec.values()]
         self.row_bytes = sum(self._sizes)
         self._paths = tf.constant([os.path.join(self.folder, key) for key in keys], tf.string)

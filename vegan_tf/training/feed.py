@@ -30,15 +30,19 @@ def feed(cluster: Cluster, steps: range, plan: Callable[[int], Any], load: Calla
     def of_worker(context: tf.distribute.InputContext) -> tf.data.Dataset:
         local = cluster.replicas // context.num_input_pipelines
 
-        def part(whole: Any, replica: int) -> Any:
-            return tf.nest.map_structure(lambda array: np.split(array, cluster.replicas)[replica], whole)
+        def planned(number: int) -> list[np.ndarray]:
+            step, replica = divmod(number, local)
+            replica += context.input_pipeline_id * local
+            return [np.split(array, cluster.replicas)[replica] for array in tf.nest.flatten(plan(int(step)))]
 
-        def parts() -> Iterator[Any]:
-            for whole in map(plan, steps):
-                yield from (part(whole, context.input_pipeline_id * local + replica) for replica in range(local))
+        structure, like = plan(0), planned(0)
 
-        signature = tf.nest.map_structure(lambda array: tf.TensorSpec(array.shape, array.dtype), part(plan(0), 0))
-        planned = tf.data.Dataset.from_generator(lambda: ((one,) for one in parts()), output_signature=(signature,))
-        return planned.map(load).prefetch(2 * local)
+        def batch(number: tf.Tensor) -> Any:
+            arrays = tf.numpy_function(planned, [number], [array.dtype for array in like])
+            shaped = [tf.ensure_shape(array, other.shape) for array, other in zip(arrays, like, strict=True)]
+            return load(tf.nest.pack_sequence_as(structure, shaped))
+
+        # Not `from_generator`: it retunes the whole process's allocator, which slows every large array down.
+        return tf.data.Dataset.range(steps.start * local, steps.stop * local).map(batch).prefetch(2 * local)
 
     return iter(cluster.strategy.distribute_datasets_from_function(of_worker))

@@ -48,7 +48,7 @@ def at_edges(logits: tf.Tensor) -> tf.Tensor:
 
 
 def saturation(logits: tf.Tensor) -> tf.Tensor:
-    """Keeps logits where they still have a gradient. Without it, the terms that shrink a figure can empty it for good."""
+    """Keeps logits where they have a gradient. Without it, the border and area terms can empty a mask for good."""
     return 0.1 * tf.reduce_mean(tf.square(tf.nn.relu(tf.abs(logits) - 4)), axis=[1, 2, 3])
 
 

@@ -45,6 +45,10 @@ class RunFolder:
                     raise VeganError(
                         f"another run is using {self.path()}; wait for it, or name another --run_dir"
                     ) from None
+                for folder in filter(storage.gfile.isdir, map(self.path, ("", "checkpoints", "export"))):
+                    for name in storage.gfile.listdir(folder):
+                        if name.startswith(storage.PARTIAL):  # left by a kill
+                            storage.remove(os.path.join(folder, name))
             yield
 
     def check(self, contents: dict[str, str]) -> None:

@@ -94,7 +94,7 @@ def fitting_stage(
         planned = {"rows": taken, "boxes": np.array([view_box(labels.keys[i % count], i // count) for i in taken])}
         if layers is not None:
             draws = np.random.default_rng([settings.seed, number, 1, done]).random((size, layers.shape[-1]))
-            planned["kept"] = np.float32(draws >= settings.dropout) / np.float32(1 - settings.dropout)
+            planned["kept"] = ((draws >= settings.dropout) / (1 - settings.dropout)).astype(np.float32)
         return planned
 
     def load(planned: Row) -> Any:

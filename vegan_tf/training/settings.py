@@ -163,7 +163,8 @@ def _recipe(name: str) -> dict[str, str]:
 
 def _checked(field: dataclasses.Field, value: Any) -> Any:
     """`value` as the field's type, from that type or from text."""
-    rules, kind = field.metadata, type(field.default)
+    rules = field.metadata
+    kind: Any = type(field.default)
     if kind is str:
         value = os.path.expanduser(value if isinstance(value, os.PathLike) else str(value))
         if value not in rules.get("choices", [value]):

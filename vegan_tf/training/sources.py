@@ -1,6 +1,8 @@
 """From what the user names, a folder or a TFRecord pattern, to records."""
 
 import functools
+import hashlib
+import json
 import logging
 import os
 import re
@@ -27,6 +29,7 @@ class PhotoSource:
     def __init__(self, place: str, masks: str = "", without: str = "") -> None:
         """`without` is a folder, such as the run's own, whose pictures are left out."""
         self.place = place
+        self._files: dict[str, tuple] = {}  # by name, the digests of a folder's photo and of its mask
         self._pairs: list[tuple[Path, Path | None]] = []
         self._shards = _find_shards(place)
         if self._shards and masks:
@@ -43,19 +46,26 @@ class PhotoSource:
             raise VeganError(f"no photo in {self.place} could be read")
         return found
 
+    def identity(self, found: Records) -> str:
+        """A digest of the user's files behind `found`. Runs store it, so it must not change between releases."""
+        contents = [self._files[name] for name in found.names] if self._files else found.keys
+        return hashlib.sha256(json.dumps(contents).encode()).hexdigest()
+
     def _record(self, cluster: Cluster) -> Records:
-        sources, contents = [], {}
+        sources = []
         for photo, mask in self._pairs:
             name = os.path.relpath(photo, self.place)
             try:
-                contents[name] = (name, cache.file_digest(photo), mask and cache.file_digest(mask))
+                self._files[name] = (cache.file_digest(photo), mask and cache.file_digest(mask))
             except OSError as error:
                 log.warning("skipped: %s: %s", error.filename, error.strerror)
                 continue
             sources.append(Source(name, photo, functools.partial(read_mask, mask) if mask else None))
         folder = os.path.join(storage.cache_dir(), "records")
         groups = {
-            os.path.join(folder, f"{cache.digest([contents[source.name] for source in group])}.tfrecord"): group
+            os.path.join(
+                folder, f"{cache.digest([(each.name, *self._files[each.name]) for each in group])}.tfrecord"
+            ): group
             for group in records.shard_groups(sources)
         }
         cache.require_space(RECORD_BYTES * sum(len(groups[path]) for path in groups if not storage.gfile.exists(path)))

@@ -72,7 +72,7 @@ def mask_table(records: Records, size: int) -> Table:
 def weights_digest(weights: Iterable[Any]) -> str:
     hashed = hashlib.sha256()
     for weight in weights:
-        hashed.update(np.ascontiguousarray(weight))
+        hashed.update(np.ascontiguousarray(weight).data)
     return hashed.hexdigest()
 
 

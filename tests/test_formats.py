@@ -1,0 +1,48 @@
+"""What users stored with format version 1 still opens. Never write `fixtures/format_1` again."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from PIL import Image
+
+from vegan_tf import Segmenter, train
+from vegan_tf.data.records import decode_map, decode_photo, read_records
+from vegan_tf.flagfiles import read_flagfile
+
+STORED = Path(__file__).parent / "fixtures/format_1"
+
+
+def assert_is_the_stored_mask(mask):
+    expected = np.asarray(Image.open(STORED / "expected_mask.png")) > 0
+    assert (expected & (mask > 0)).sum() / (expected | (mask > 0)).sum() > 0.95
+
+
+def test_the_records_hold_their_photos_and_masks():
+    records = read_records([str(STORED / "records/part-00000-of-00001.tfrecord")])
+    assert records.names == ["0.png", "1.png", "2.png", "3.png"]
+    *_, last = records.dataset()
+    assert np.abs(decode_photo(last).numpy() - np.asarray(Image.open(STORED / "photo.png"), float)).mean() < 3
+    assert np.unique(decode_map(last["mask"])).tolist() == [0, 255]
+
+
+@pytest.mark.parametrize("model", ["run", "run/export/1"])
+def test_the_run_and_its_export_segment_as_they_did(model):
+    assert_is_the_stored_mask(Segmenter.load(STORED / model)(STORED / "photo.png").mask)
+
+
+def test_the_export_serves_as_it_did():
+    serve = tf.saved_model.load(STORED / "run/export/1").signatures["serving_default"]
+    reply = serve(image_bytes=[(STORED / "photo.png").read_bytes()])
+    assert_is_the_stored_mask(tf.io.decode_png(reply["mask_bytes"][0]).numpy()[..., 0])
+
+
+def test_the_run_goes_on_from_its_checkpoints(tiny_backbone, tmp_path, monkeypatch):
+    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("export"))
+    monkeypatch.chdir(tmp_path)
+    settings = dict(flag[2:].split("=") for flag in read_flagfile("run/settings.flags"))
+    export = train(**settings | {"backbone": tiny_backbone})
+    assert not list(tmp_path.glob("run/logs/*"))  # no stage was trained again
+    assert_is_the_stored_mask(Segmenter.load(export)("photo.png").mask)
