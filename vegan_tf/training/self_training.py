@@ -22,6 +22,7 @@ from vegan_tf.training.settings import Settings
 from vegan_tf.training.tables import derived_table, to_bytes, weights_digest
 
 DRAFT_WEIGHT = 0.5  # of each draft's loss, against the next finer one's
+LEAN = 1.5  # logits added before refinement, which wears away parts that have the ground's colour, such as hair
 
 
 class OneCycle(keras.optimizers.schedules.LearningRateSchedule):
@@ -66,14 +67,15 @@ def label_table(teacher: Generator, inputs: list[Table], size: int, finest: bool
 
     def label(row: Row) -> Row:
         photos = tf.cast(row["photo"], tf.float32)
-        alpha = to_alpha(to_ver(drafts_of(teacher, row, finest)[-1], photos.shape[1]), teacher.settings.editor)
+        logits = drafts_of(teacher, row, finest)[-1] + (LEAN if strength else 0)
+        alpha = to_alpha(to_ver(logits, photos.shape[1]), teacher.settings.editor)
         if not strength:
             return {"label": to_bytes(rescale(alpha, size) * 255), "trust": quality(alpha, alpha)}
         before, after = (tf.cast(each > 0.5, tf.float32) for each in (alpha, refine(photos, alpha, strength)))
         both, either = (tf.reduce_sum(f(before, after), [1, 2, 3]) for f in (tf.minimum, tf.maximum))
         return {"label": to_bytes(rescale(after, size) * 255), "trust": both / tf.maximum(either, 1)}
 
-    return derived_table("labels", (weights_digest(teacher.own_weights), finest, strength), inputs, label)
+    return derived_table("labels", (weights_digest(teacher.own_weights), finest, strength, LEAN), inputs, label)
 
 
 def fitting_stage(
