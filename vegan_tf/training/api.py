@@ -55,7 +55,7 @@ def run_training(settings: Settings) -> str:
 
     with run.locked():
         records = {name: source.open(cluster) for name, source in sources.items()}
-        contents = {name: sources[name].identity(records[name]) for name in ("inputs", "samples") if name in records}
+        contents = {name: source.identity(records[name]) for name, source in sources.items() if name != "validation"}
         contents["backbone"] = backbone_digest(model)
         contents["start_from"] = weights_digest(model.own_weights) if settings.start_from else ""
         contents["teacher"] = weights_digest(teacher.own_weights) if teacher else ""
