@@ -22,6 +22,8 @@ def tiny(scenes, tiny_backbone):
         "critic_width": 4,
         "batch_size": 4,
         "imitation_steps": 40,
+        "learning_rate": 0.003,
+        "average": 0.8,
         "rounds": 1,
         "last_round_steps": 40,
         "round_batch_size": 4,

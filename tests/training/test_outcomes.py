@@ -60,7 +60,7 @@ def test_an_outside_effect_and_critic_train_and_the_export_needs_neither(tiny, s
 )
 def test_a_run_that_goes_wrong_says_why_and_exports_nothing(tiny, tmp_path, settings, cause):
     with pytest.raises(VeganError, match=f"{cause}.*try"):
-        train(**tiny, **settings, critic_weight=0, likeness_weight=0, run_dir=tmp_path)
+        train(**tiny | settings, critic_weight=0, likeness_weight=0, run_dir=tmp_path)
     assert not (tmp_path / "export").exists()
 
 
