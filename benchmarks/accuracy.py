@@ -2,7 +2,7 @@
 
 python benchmarks/accuracy.py --data=$D --run_dir=runs/results [ROW...]
 
-Without rows it does all of them, which takes about two hours on two cores. A finished run is not trained again.
+Without rows it does all of them, which takes about an hour on two cores. A finished run is not trained again.
 """
 
 import json
@@ -51,7 +51,7 @@ def rows(d, runs):
         "bokeh": ({**black, "effect": "defocus", "samples": d / "effects/bokeh"}, FOUR),
         **{f"composed_{e}": ({**composed, "effect": e}, FOUR) for e in ("black_bg", "color_selectivo", "defocus")},
         **{f"black_{seed}": ({**black, "seed": seed}, TWO) for seed in (1, 2)},
-        **{f"no_critic_{seed}": ({**black, "seed": seed, "critic_weight": 0}, TWO) for seed in (0, 1, 2)},
+        **{f"no_critic_{seed}": ({**black, "seed": seed, "critic_weight": 0}, TWO) for seed in (0, 1)},
         "no_samples": ({**black, "critic_weight": 0, "likeness_weight": 0}, TWO),
         "no_likeness": ({**black, "likeness_weight": 0}, TWO),
         "no_cut": ({**black, "cut_weight": 0}, TWO),
