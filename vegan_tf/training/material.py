@@ -42,7 +42,8 @@ def prepare(
     """Screens the samples, checks that the disk has room, and fills the tables that the first stage reads."""
     settings, inputs = run.settings, records["inputs"].spread(run.settings.photos_seen)
     material, label_bytes = Material(inputs.names, tables.input_tables(inputs, settings.size, generator)), 0
-    if settings.rounds:
+    material.views = material.inputs
+    if settings.rounds and settings.views > 1:
         material.views = tables.input_tables(inputs, settings.size, generator, settings.views)
     if settings.input_masks:
         material.true_masks = [tables.mask_table(inputs, settings.size)]
@@ -51,8 +52,10 @@ def prepare(
         if teacher:
             material.for_teacher = tables.input_tables(inputs, teacher.settings.size, teacher)
         if settings.rounds > bool(teacher):
-            features = tables.input_tables(inputs, max(settings.label_size, settings.size), generator)[1:]
-            material.to_label = [material.inputs[0], *features]
+            material.to_label = material.inputs
+            if settings.label_size > settings.size:
+                features = tables.input_tables(inputs, settings.label_size, generator)[1:]
+                material.to_label = [material.inputs[0], *features]
     if "samples" in records:
         chosen = samples.choose_samples(records["samples"], effect, run)
         material.samples = [samples.sample_table(chosen, settings.size, effect)]
