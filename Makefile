@@ -8,13 +8,13 @@ install: .venv/.installed
 .venv/.installed: setup.py
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "vegan-tf needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[video]'
+	$(BIN)/pip install --quiet --editable '.[serve,video]'
 	$(BIN)/python -m compileall -q vegan_tf
 	touch $@
 
 # pysodmetrics, the tests' reference for the metrics, pins libraries that TensorFlow cannot live with.
 .venv/.dev: .venv/.installed
-	$(BIN)/pip install --quiet --editable '.[dev,grabcut,heic,litert,video]'
+	$(BIN)/pip install --quiet --editable '.[dev,grabcut,heic,litert,serve,video]'
 	$(BIN)/pip install --quiet --no-deps pysodmetrics==1.6.2
 	touch $@
 

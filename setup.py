@@ -3,7 +3,7 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
-COMMANDS = ["train", "segment", "eval", "export", "records", "collect", "cache"]
+COMMANDS = ["train", "segment", "eval", "export", "records", "collect", "cache", "serve"]
 
 # An extra can only add, so the small install is chosen with VEGAN_INSTALL=segment.
 TO_SEGMENT = [
@@ -47,6 +47,7 @@ setup(
             "shipped/*/*.*",
             "shipped/*/graphs/*",
             "evaluation/*.html",
+            "server/page/*",
         ]
     },
     install_requires=TO_SEGMENT if os.environ.get("VEGAN_INSTALL") == "segment" else TO_SEGMENT + FOR_THE_REST,
@@ -54,10 +55,22 @@ setup(
         "cuda": ["tensorflow[and-cuda]>=2.22,<2.23"],
         "heic": ["pillow-heif"],
         "video": ["av>=18.1", "opencv-python-headless>=4.10"],
+        "serve": ["cachetools>=5.3", "fastapi>=0.115", "python-multipart>=0.0.18", "uvicorn>=0.30"],
         "grabcut": ["opencv-python-headless"],
         "onnx": [],  # all of it is in the full install
         "litert": ["ai-edge-litert>=2.4"],
-        "dev": ["hypothesis", "mypy", "pytest", "pytest-xdist", "ruff", "scikit-learn"],
+        "dev": [
+            "hypothesis",
+            "ipykernel",
+            "mypy",
+            "nbclient",
+            "playwright",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "scikit-learn",
+            "types-cachetools",
+        ],
     },
     entry_points={"console_scripts": [f"vegan_{name}=vegan_tf.cli.{name}:main" for name in COMMANDS]},
 )

@@ -1,7 +1,8 @@
 """The error that users are meant to read."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 class VeganError(Exception):
@@ -14,3 +15,13 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> VeganError:
     nearest = difflib.get_close_matches(name, names, n=1)
     advice = f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(names)}"
     return VeganError(f"unknown {kind} {name!r}; {advice}")
+
+
+@contextlib.contextmanager
+def needs_extra(extra: str, who_needs: str) -> Iterator[None]:
+    """For imports that only an extra provides."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        advice = f'pip install ".[{extra}]" in the vegan-tf folder'
+        raise VeganError(f"{who_needs} the {extra} extra: {advice}") from error

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from vegan_tf.inference.batch import segment_files
@@ -34,3 +38,22 @@ def run(segmenter, tmp_path, monkeypatch):
         return segment_files(photos or ["in"], to, lambda: using, Outputs(**outputs), redo)
 
     return run
+
+
+@pytest.fixture(scope="module")
+def serve(redness_model, tmp_path_factory):
+    """Starts `vegan_serve` on a free port of the loopback, and gives its address."""
+    started = []
+
+    def serve(*arguments):
+        line = [Path(sys.executable).with_name("vegan_serve"), f"--model={redness_model}", "--port=0", *arguments]
+        started.append(subprocess.Popen(line, stderr=subprocess.PIPE, text=True, cwd=tmp_path_factory.mktemp("cwd")))
+        said = started[-1].stderr.readline()
+        assert said.startswith("Serving at "), said
+        serve.process = started[-1]
+        return said.split()[-1]
+
+    yield serve
+    for process in started:
+        process.terminate()
+        assert "Traceback" not in process.communicate(timeout=30)[1]

@@ -5,26 +5,20 @@ import functools
 import logging
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from absl import flags
 from PIL import Image
 
-from vegan_tf.cli import common
-from vegan_tf.data.photos import MAX_PIXELS
+from vegan_tf.cli import common, model_flags
+from vegan_tf.data.photos import MAX_PIXELS, read_header
 from vegan_tf.errors import VeganError
-from vegan_tf.formats.model import BINARIZATIONS
 from vegan_tf.inference.batch import Batch, segment_files
-from vegan_tf.inference.encoding import spelled
 from vegan_tf.inference.filing.ledger import SCORES
 from vegan_tf.inference.outputs import ALL_FORMATS, KINDS, Outputs
 from vegan_tf.inference.single import segment_one
 from vegan_tf.inference.watching import watch
-from vegan_tf.parallel import cores
 from vegan_tf.registry import EFFECTS
-
-if TYPE_CHECKING:
-    from vegan_tf.inference.segmenter import Segmenter
+from vegan_tf.video.extra import is_video
 
 log = logging.getLogger("vegan_tf.segment")
 
@@ -33,6 +27,7 @@ Cuts the subject out of photos of up to {MAX_PIXELS // 10**6} megapixels, and ou
 
   vegan_segment --output_dir=OUT PHOTO_OR_FOLDER...     writes OUT/<kind>/<name>.png and OUT/{SCORES}
   vegan_segment photo.jpg -o cutout.png
+  vegan_segment photo.jpg --keep=120,80 --drop=300,410 -o cutout.png
   vegan_segment clip.mp4 --blur=1 -o blurred.mp4
   vegan_segment - < photo.jpg > cutout.png
 
@@ -59,14 +54,12 @@ def main() -> None:
     text("margin", "0", "Room around the subject, with --crop or --canvas: pixels (40) or a percentage (10%).")
     switch("largest", False, "Keep only the largest piece of the figure.")
     integer("grow", 0, "Pixels to grow the mask by; a negative number shrinks it.")
+    points = functools.partial(flags.DEFINE_multi_string, flag_values=values)
+    points("keep", [], "X,Y in one photo's pixels: add the part that lies there. Give it once for each point.")
+    points("drop", [], "X,Y likewise: remove the part that lies there.")
+    text("box", None, "LEFT,TOP,RIGHT,BOTTOM in one photo's pixels: the figure is what this box frames.")
     switch("redo", False, "Write again what is already done.")
-    text("model", None, "A run, an export, or a shipped model's name. Default: the shipped model.")
-    text("backbone", "", "A folder with the backbone, which is otherwise downloaded on first use.")
-    flags.DEFINE_enum("binarization", None, BINARIZATIONS, "Default: the model's.", flag_values=values)
-    switch("follow_edges", True, "Refine the mask into real alpha along the photo's edges.")
-    switch("int8", True, "Multiply in 8 bits on a processor. --noint8 stays in float32, as a server does.")
-    switch("bfloat16", True, "--nobfloat16 is --noint8.")
-    integer("workers", None, "Photos to work on at once. Default: one a core, up to 8.", lower_bound=1, upper_bound=256)
+    model_flags.define(values)
     common.run(USAGE, values, _segment, takes_arguments=True)
 
 
@@ -74,7 +67,9 @@ def _segment(values: flags.FlagValues, photos: list[str]) -> int:
     if not photos:
         raise VeganError("give photos or folders, or - for standard input; see --help")
     Image.MAX_IMAGE_PIXELS = None  # the reader has its own limit; Pillow's lower one would stop large TIFFs and crops
-    outputs, load = _outputs(values), functools.partial(_load, values)
+    outputs, load = _outputs(values), functools.partial(model_flags.load, values)
+    if outputs.marks and (len(photos) > 1 or not _is_one_picture(photos[0]) or values.watch):
+        raise VeganError("--keep, --drop and --box mark one photo, and not several, a folder or a video")
     if values.output and values.output_dir:
         raise VeganError("give -o or --output_dir, not both")
     target = values.output or values.output_dir or ("-" if "-" in photos else None)
@@ -97,20 +92,10 @@ def _segment(values: flags.FlagValues, photos: list[str]) -> int:
     return 1 if summary.failed else 0
 
 
+def _is_one_picture(given: str) -> bool:
+    path = Path(given).expanduser()
+    return given == "-" or not (path.is_dir() or is_video(path) or read_header(path).frames > 1)
+
+
 def _outputs(values: flags.FlagValues) -> Outputs:
-    shapes_edit = values.effect or values.background or values.blur is not None
-    kinds = (values.write or ("edit" if shapes_edit else "cutout")).replace(",", " ").split()
-    given: dict[str, Any] = {field.name: values[field.name].value for field in dataclasses.fields(Outputs)}
-    spelt = {
-        "write": tuple(dict.fromkeys(map(spelled, kinds))),
-        "format": values.format and spelled(values.format),
-    }
-    given.update(spelt)
-    return Outputs(**given)
-
-
-def _load(values: flags.FlagValues) -> "Segmenter":
-    from vegan_tf.inference.segmenter import Segmenter
-
-    options = {name: getattr(values, name) for name in ("binarization", "backbone", "follow_edges", "int8", "bfloat16")}
-    return Segmenter.load(values.model, **options, threads=values.workers and max(cores() // values.workers, 1))
+    return Outputs.spelt(**{field.name: values[field.name].value for field in dataclasses.fields(Outputs)})

@@ -16,6 +16,10 @@ Background = PhotoSource | tuple[int, int, int]
 LEAST_BLUR, MOST_BLUR = 0.25, 8
 
 
+class NoColour(VeganError):
+    """Text that names no colour."""
+
+
 def chosen_effect(effect: str | None, background: Background | None, blur: float | None) -> str | None:
     """The effect that an edit's options name or imply. Those that do not go together are refused."""
     if blur is not None and not LEAST_BLUR <= blur <= MOST_BLUR:
@@ -35,12 +39,19 @@ def read_background(background: Background) -> Photo:
         return read_photo(background)
     if os.path.isfile(path := os.path.expanduser(background)):
         return read_photo(path)
+    try:
+        return read_colour(background)
+    except NoColour as error:
+        advice = "give a picture's path, or a colour such as white, ffcc00 or 255,204,0"
+        raise VeganError(f"the background {background!r} is neither a file nor a colour; {advice}") from error
+
+
+def read_colour(background: str) -> Photo:
     text = re.sub(r"^(?=[0-9a-f]{6}$)", "#", background.lower().replace(" ", ""))
     try:
         colour = ImageColor.getrgb(re.sub(r"^\(?(\d+,\d+,\d+)\)?$", r"rgb(\1)", text))
     except ValueError as error:
-        advice = "give a picture's path, or a colour such as white, ffcc00 or 255,204,0"
-        raise VeganError(f"the background {background!r} is neither a file nor a colour; {advice}") from error
+        raise NoColour(f"the background {background!r} is no colour, such as white, ffcc00 or 255,204,0") from error
     if max(colour) > 255 or colour[3:] not in ((), (255,)):
         raise VeganError(f"the background colour {background!r} must be opaque, with values in 0..255")
     return Photo(np.array([[colour[:3]]], np.uint8))

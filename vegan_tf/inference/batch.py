@@ -78,7 +78,7 @@ class Batch:
         ledger.upgrade()
         of_frames = {job.source for job in jobs if isinstance(job, ClipJob) or job.page is not None}
         claims = claim_names(list(dict.fromkeys(job.source for job in jobs)), ledger, of_frames)
-        given = {identity(self._outputs.background or ""), *(identity(source.path) for source in sources)} - {None}
+        given = {identity(self._outputs.background_file), *(identity(source.path) for source in sources)} - {None}
 
         def work(job: Job) -> None:
             claim, wanted = dataclasses.replace(claims[job.source], content=job.source.content), {}

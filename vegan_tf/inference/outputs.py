@@ -4,13 +4,14 @@ import dataclasses
 import functools
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
+from vegan_tf.corrections.marks import Marks, Points
 from vegan_tf.data.photos import Photo
 from vegan_tf.errors import VeganError, unknown
 from vegan_tf.inference.backgrounds import chosen_effect, read_background
-from vegan_tf.inference.encoding import FORMATS, PICTURES, encode
+from vegan_tf.inference.encoding import FORMATS, PICTURES, encode, spelled
 from vegan_tf.inference.framing import Canvas, Framing, Margin
 from vegan_tf.inference.growing import check_growth
 from vegan_tf.labels import coco, yolo
@@ -33,13 +34,23 @@ class Outputs:
     write: tuple[str, ...] = ("cutout",)
     format: str | None = None
     effect: str | None = None
-    background: str | None = None
+    background: str | Photo | None = None
     grow: int = 0
     crop: bool = False
     margin: Margin = 0
     canvas: Canvas | None = None
     largest: bool = False
     blur: float | None = None
+    keep: Points = ()
+    drop: Points = ()
+    box: Sequence[float] | str | None = None
+
+    @classmethod
+    def spelt(cls, write: str | None = None, format: str | None = None, **given: Any) -> "Outputs":
+        """From options as people type them. With no `write`, an option of the edit asks for the edit."""
+        shapes_edit = given.get("effect") or given.get("background") or given.get("blur") is not None
+        kinds = (write or ("edit" if shapes_edit else "cutout")).replace(",", " ").split()
+        return cls(tuple(dict.fromkeys(map(spelled, kinds))), format and spelled(format), **given)
 
     def __post_init__(self) -> None:
         for kind in self.write or ("",):
@@ -61,11 +72,20 @@ class Outputs:
         if self.framing != Framing() and not (self.crop or self.canvas):
             raise VeganError("--margin goes with --crop or --canvas")
         check_growth(self.grow)
-        self.ground  # noqa: B018 (a bad background is refused before any work)
+        self.ground, self.marks  # noqa: B018 (what is wrong with them is refused before any work)
 
     @functools.cached_property
     def ground(self) -> Photo | None:
         return read_background(self.background) if self.background else None
+
+    @functools.cached_property
+    def marks(self) -> Marks:
+        return Marks.parse(self.keep, self.drop, self.box)
+
+    @property
+    def background_file(self) -> str:
+        """What may name one; else empty."""
+        return self.background if isinstance(self.background, str) else ""
 
     @functools.cached_property
     def framing(self) -> Framing:
@@ -87,7 +107,7 @@ class Outputs:
 
     def fingerprint(self, part: str) -> str:
         """A digest of the options that shape this part, so that a new background does not outdate the masks."""
-        digest = hashlib.sha256(repr((part, self.grow, self.largest)).encode())
+        digest = hashlib.sha256(repr((part, self.grow, self.largest, self.marks)).encode())
         if part in PICTURES:
             digest.update(repr((self.crop, self.framing)).encode())
         if part == "edit":
@@ -98,6 +118,7 @@ class Outputs:
         return digest.hexdigest()
 
     def shaped(self, result: "Result") -> "Result":
+        result = result.corrected(self.keep, self.drop, self.box)
         return (result.largest() if self.largest else result).grown(self.grow)
 
     def encode(self, result: "Result", parts: Iterable[str]) -> Iterator[tuple[str, bytes]]:

@@ -3,12 +3,15 @@
 import dataclasses
 import functools
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from vegan_tf import storage
+from vegan_tf.corrections.correcting import Correction
+from vegan_tf.corrections.marks import Marks, Points
 from vegan_tf.data.photos import Photo
 from vegan_tf.errors import unknown
 from vegan_tf.inference.backgrounds import Background, chosen_effect, fit_background
@@ -35,6 +38,8 @@ class Result:
     _figure: np.ndarray  # the alpha, before the photo's own transparency
     _effect: str  # the model's
     _effect_graphs: dict[str, Graph]  # where that is a user's own
+    _follow_edges: bool
+    _marked: tuple[Correction, Marks] | None = None  # where `_figure` is a correction
 
     def __repr__(self) -> str:
         figure = f"figure {np.count_nonzero(self.mask) / self.mask.size:.1%}" if self.mask.any() else "no figure"
@@ -76,13 +81,29 @@ class Result:
         height, width = self.alpha.shape
         return max(left - margin, 0), max(top - margin, 0), min(right + margin, width), min(bottom + margin, height)
 
+    def corrected(self, keep: Points = (), drop: Points = (), box: Sequence[float] | str | None = None) -> "Result":
+        """This result with the parts at the points `keep` added, those at `drop` removed, and the figure in `box`.
+
+        Points are (x, y) in the photo's pixels, and a box is left, top, right and bottom. The marks of earlier calls
+        count too, as if all were given at once. The generator is not run again.
+        """
+        correction, earlier = self._marked or (self._correction, Marks())
+        marks = earlier.then(Marks.parse(keep, drop, box)).within(*self._figure.shape[::-1])
+        if marks == earlier:
+            return self
+        return dataclasses.replace(self, _figure=correction.alpha(marks), _marked=(correction, marks))
+
+    @functools.cached_property
+    def _correction(self) -> Correction:
+        return Correction(self.photo.flat(), self.look, self._figure, self._follow_edges)
+
     def grown(self, pixels: int) -> "Result":
         """This result with its figure grown by so many pixels, or shrunk where they are negative."""
-        return dataclasses.replace(self, _figure=grow(self._figure, pixels)) if pixels else self
+        return self._with(grow(self._figure, pixels)) if pixels else self
 
     def largest(self) -> "Result":
         """This result with only the largest piece of its figure."""
-        return dataclasses.replace(self, _figure=largest_piece(self.alpha))
+        return self._with(largest_piece(self.alpha))
 
     def framed(self, canvas: Canvas, margin: Margin = 0) -> "Result":
         """This result with its figure centred on a canvas: scaled to fit a size (`"1000x800"`), or not (`"4:5"`).
@@ -97,7 +118,10 @@ class Result:
         ver = Image.fromarray(placed.of(self.look.ver[..., 0], beyond=-1)).resize(self.look.ver.shape[:2])
         small = np.asarray(Image.fromarray(photo.flat()).resize(ver.size), np.float32)
         look = Look(small, np.asarray(ver).clip(-1, 1)[..., None])
-        return dataclasses.replace(self, photo=photo, look=look, _figure=placed.of(self._figure, beyond=0))
+        return dataclasses.replace(self._with(placed.of(self._figure, beyond=0)), photo=photo, look=look)
+
+    def _with(self, figure: np.ndarray) -> "Result":
+        return dataclasses.replace(self, _figure=figure, _marked=None)
 
     def overlay(self, side: int = 640) -> Image.Image:
         """The photo at no more than `side` pixels, with the ground dimmed and the figure outlined."""

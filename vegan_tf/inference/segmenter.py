@@ -20,7 +20,7 @@ from vegan_tf.runtime.graph import Graph
 from vegan_tf.runtime.model import LightModel, load_light
 from vegan_tf.runtime.network import Look, Network
 from vegan_tf.users_code import code_digest
-from vegan_tf.video.extra import needs_extra
+from vegan_tf.video.extra import needs_video
 
 if TYPE_CHECKING:
     from vegan_tf.models.base import Generator
@@ -92,7 +92,7 @@ class Segmenter:
         if not self.settings.main_subject:
             return self._finish(photo, flat, self._look(flat))
         found = subjects.main_subject(photo, flat, self._network, self._look, self._follow_edges)
-        return Result(photo, *found, self.settings.effect, self._effect)
+        return self._result(photo, *found)
 
     @property
     def effects(self) -> list[str]:
@@ -142,10 +142,10 @@ class Segmenter:
 
         It holds to one subject, starts afresh at a cut, and reads one frame ahead at most. It needs the video extra.
         """
-        with needs_extra():
+        with needs_video():
             from vegan_tf.video.streams import tracked
-        for photo, score, look, figure in tracked(frames, self):
-            yield Result(photo, score, look, figure, self.settings.effect, self._effect)
+        for found in tracked(frames, self):
+            yield self._result(*found)
 
     def fingerprint(self) -> str:
         """A digest of the weights, settings and users' code that shape results, wherever they lie."""
@@ -164,7 +164,10 @@ class Segmenter:
     def _finish(self, photo: Photo, flat: np.ndarray, look: Look) -> Result:
         small_alpha, score = self._network.binarize(look)
         figure = pictures.full_alpha(flat, small_alpha, self._follow_edges)
-        return Result(photo, score, look, figure, self.settings.effect, self._effect)
+        return self._result(photo, score, look, figure)
+
+    def _result(self, photo: Photo, score: float, look: Look, figure: np.ndarray) -> Result:
+        return Result(photo, score, look, figure, self.settings.effect, self._effect, self._follow_edges)
 
 
 def _snapshot(photo: PhotoSource) -> PhotoSource:

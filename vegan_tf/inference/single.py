@@ -47,7 +47,7 @@ def segment_one(
     written = Journal(Path(storage.cache_dir(), "written.jsonl"), Format())
     if existing := identity(path):
         piped = os.fstat(0) if source == "-" else None
-        if existing in (piped and (piped.st_dev, piped.st_ino), identity(source), identity(outputs.background or "")):
+        if existing in (piped and (piped.st_dev, piped.st_ino), identity(source), identity(outputs.background_file)):
             raise VeganError(f"{path} is a source photo, and is not overwritten; choose another name")
         if not redo and path.stat().st_size and {"digest": storage.file_digest(path)} not in written.news():
             raise VeganError(f"{path} is there, and not as vegan_segment wrote it; choose another name, or add --redo")

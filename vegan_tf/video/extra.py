@@ -1,10 +1,9 @@
 """What can be said of videos without their libraries."""
 
 import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 
-from vegan_tf.errors import VeganError
+from vegan_tf.errors import needs_extra
 
 VIDEO_FORMATS = ("mp4", "webm", "mov")
 ANIMATION_FORMATS = ("gif", "webp", "png")
@@ -16,11 +15,6 @@ def is_video(path: Path) -> bool:
     return path.suffix[1:].lower() in _VIDEOS
 
 
-@contextlib.contextmanager
-def needs_extra() -> Iterator[None]:
+def needs_video() -> contextlib.AbstractContextManager[None]:
     """For imports from this package."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        advice = 'pip install ".[video]" in the vegan-tf folder'
-        raise VeganError(f"videos and animations need the video extra: {advice}") from error
+    return needs_extra("video", "videos and animations need")

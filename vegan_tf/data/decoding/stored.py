@@ -24,6 +24,10 @@ _UPRIGHT = {
 }
 
 
+class TooLarge(VeganError):
+    """A picture past `MAX_PIXELS`."""
+
+
 class NeedsExtra(VeganError):
     """The file is a photo, of a format whose decoder is not installed."""
 
@@ -43,7 +47,7 @@ class Stored:
 
 def check_size(width: int, height: int) -> None:
     if not 0 < width * height <= MAX_PIXELS:
-        raise VeganError(f"it is {width}x{height} pixels; the limit is {MAX_PIXELS // 10**6} megapixels")
+        raise TooLarge(f"it is {width}x{height} pixels; the limit is {MAX_PIXELS // 10**6} megapixels")
 
 
 def from_array(values: np.ndarray, orientation: int = 1, bits: int | None = None) -> Stored:

@@ -16,7 +16,7 @@ from vegan_tf.inference.encoding import PICTURES
 from vegan_tf.inference.filing.ledger import Ledger
 from vegan_tf.inference.filing.sources import Source, picture_digest
 from vegan_tf.inference.outputs import Outputs
-from vegan_tf.video.extra import is_video, needs_extra
+from vegan_tf.video.extra import is_video, needs_video
 
 if TYPE_CHECKING:
     from vegan_tf.inference.segmenter import Segmenter
@@ -99,6 +99,6 @@ def jobs_for(source: Source, outputs: Outputs) -> Sequence[Job]:
 
 
 def open_clip(path: Path, outputs: Outputs) -> "Clip":
-    with needs_extra():
+    with needs_video():
         from vegan_tf.video.clips import Clip
     return Clip(path, outputs)

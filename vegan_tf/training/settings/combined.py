@@ -4,6 +4,7 @@ import dataclasses
 import math
 from typing import Any, TypeVar
 
+from vegan_tf import storage
 from vegan_tf.data.masks import MaskFormat
 from vegan_tf.errors import VeganError
 from vegan_tf.formats.model import ModelSettings
@@ -91,7 +92,15 @@ class Settings(
         """The photos that the run reads, and the place of their masks, by the name of their setting."""
         sets = {name: field.metadata["masks"] for name, field in FIELDS.items() if "masks" in field.metadata}
         used = [name for name in sets if getattr(self, name) and (name != "samples" or self.needs_samples)]
-        return {name: (getattr(self, name), getattr(self, sets[name])) for name in used}
+        masks = {name: getattr(self, sets[name]) for name in used} | {"examples": self._masks_of_examples}
+        return {name: (getattr(self, name), masks[name]) for name in used}
+
+    @property
+    def _masks_of_examples(self) -> storage.Place:
+        """They may lie beside the photos, as `vegan_serve` saves them."""
+        folder = self.examples if isinstance(self.examples, str) else ""
+        has_masks = any(name.endswith("_mask.png") for name in storage.listdir(folder))
+        return self.example_masks or (folder if has_masks else "")
 
     @property
     def mask_form(self) -> MaskFormat:

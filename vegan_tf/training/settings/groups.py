@@ -20,7 +20,10 @@ class RunSettings:
     sample_masks: Place = setting("", "Masks of plain --samples, from which the samples are composed.", place=True)
     examples: Photos = setting("", "A few photos that you have marked.", masks="example_masks")
     example_masks: Place = setting(
-        "", "Their masks: the figure white, the ground black, anything unmarked grey. Or a COCO file.", place=True
+        "",
+        "Their masks: the figure white, the ground black, anything unmarked grey. Or a COCO file. "
+        "Default: each NAME_mask.png beside its photo.",
+        place=True,
     )
     validation: Photos = setting("", "Photos whose IoU TensorBoard shows.", masks="validation_masks")
     validation_masks: Place = setting("", "The masks of --validation. They steer nothing.", place=True)

@@ -1,0 +1,1 @@
+"""`vegan_serve`: segmenting over HTTP, and a page on which a person corrects results."""
