@@ -4,6 +4,7 @@ Only URLs load TensorFlow. On Windows its `gfile` would mangle local paths that 
 """
 
 import contextlib
+import ctypes
 import glob as local_glob
 import hashlib
 import os
@@ -13,9 +14,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from vegan_tf.errors import VeganError
+
 Place = str | os.PathLike[str]
 
 PARTIAL = ".partial-"
+_IS_WINDOWS = os.name == "nt"
 
 
 def cache_dir() -> str:
@@ -119,6 +123,25 @@ def file_digest(path: Place) -> str:
     """The SHA-256 of a local file."""
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def for_tensorflow(place: Place) -> str:
+    """The same place by a name that TensorFlow's own file functions take. On Windows that has to be ASCII."""
+    path = os.fspath(place)
+    if not _IS_WINDOWS or is_url(path) or os.path.abspath(path).isascii():
+        return path
+    existing = next(above for above in (Path(path).absolute(), *Path(path).absolute().parents) if above.exists())
+    alias = os.path.normpath(os.path.join(_short_name(existing), Path(path).absolute().relative_to(existing)))
+    if not alias.isascii():
+        raise VeganError(f"TensorFlow cannot use {path} on Windows; choose a folder whose path has only ASCII letters")
+    return alias
+
+
+def _short_name(path: Path) -> str:
+    """Windows' 8.3 name, or the same one on a drive that keeps none."""
+    name = ctypes.create_unicode_buffer(str(path), 1 << 15)
+    ctypes.windll.kernel32.GetShortPathNameW(name, name, len(name))  # type: ignore[attr-defined]
+    return name.value
 
 
 def _write_then_name(path: str, content: bytes) -> None:

@@ -64,7 +64,7 @@ class Records:
 
     def dataset(self) -> tf.data.Dataset:
         """The parsed records."""
-        serialized = tf.data.TFRecordDataset([os.fsencode(shard) for shard in self.shards])
+        serialized = tf.data.TFRecordDataset(list(map(_for_tensorflow, self.shards)))
         if self.positions is not None:
             wanted = tf.constant(np.bincount(self.positions, minlength=1) > 0)
             serialized = serialized.take(len(wanted)).enumerate().filter(lambda i, _: wanted[i]).map(lambda _, x: x)
@@ -87,7 +87,7 @@ def write_records(entries: Sequence[Entry], folder: str) -> int:
 
 
 def write_shard(records: Iterable[bytes], path: str) -> None:
-    with storage.atomic(path) as partial, tf.io.TFRecordWriter(os.fsencode(partial)) as writer:
+    with storage.atomic(path) as partial, tf.io.TFRecordWriter(_for_tensorflow(partial)) as writer:
         for record in records:
             writer.write(record)
 
@@ -97,7 +97,7 @@ def read_records(shards: list[str]) -> Records:
     names, keys, masked = [], [], True
     for shard in shards:
         try:
-            for record in tf.compat.v1.io.tf_record_iterator(os.fsencode(shard)):  # a dataset is slow to start
+            for record in tf.compat.v1.io.tf_record_iterator(_for_tensorflow(shard)):  # a dataset is slow to start
                 features = tf.train.Example.FromString(record).features.feature
                 RECORDS.check(features["format_version"].int64_list.value[0], shard)
                 name, image = (features[field].bytes_list.value[0] for field in ("name", "image"))
@@ -108,6 +108,10 @@ def read_records(shards: list[str]) -> Records:
         except (tf.errors.DataLossError, DecodeError, IndexError) as error:
             raise VeganError(f"{shard} is cut off or is not a shard of vegan_records; write it again") from error
     return Records(shards, names, keys, masked)
+
+
+def _for_tensorflow(path: str) -> bytes:
+    return os.fsencode(storage.for_tensorflow(path))
 
 
 def decode_photo(record: dict[str, tf.Tensor]) -> tf.Tensor:

@@ -33,7 +33,7 @@ def export_model(generator: Generator, base: str | os.PathLike[str], options: Ex
     # Not `storage.atomic`: the number is chosen last, as another export may take one meanwhile.
     partial = storage.partial_beside(os.path.join(base, "1"))
     try:
-        _write(generator, partial, options or ExportOptions())
+        _write(generator, storage.for_tensorflow(partial), options or ExportOptions())
         path = os.path.join(base, str(max(map(int, versions(base)), default=0) + 1))
         storage.rename(partial, path)
     finally:

@@ -46,7 +46,7 @@ def _read_variables(export: str) -> Arrays:
 
     try:
         with _literal(os.path.join(export, "variables")) as folder:
-            reader = tf.train.load_checkpoint(os.path.join(folder, "variables"))
+            reader = tf.train.load_checkpoint(storage.for_tensorflow(os.path.join(folder, "variables")))
             return {name: np.asarray(reader.get_tensor(name)) for name in reader.get_variable_to_shape_map()}
     except (tf.errors.OpError, ValueError, IndexError, RuntimeError) as error:
         raise damaged(os.path.join(export, "variables")) from error

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 from PIL import Image
 
+from vegan_tf import storage
 from vegan_tf.editor import to_alpha
 from vegan_tf.errors import VeganError
 from vegan_tf.metrics import iou
@@ -104,5 +105,5 @@ class Monitor:
         if not self.run.cluster.is_chief:
             return tf.summary.create_noop_writer()
         if stage not in self._writers:
-            self._writers[stage] = tf.summary.create_file_writer(self.run.path("logs", stage))
+            self._writers[stage] = tf.summary.create_file_writer(storage.for_tensorflow(self.run.path("logs", stage)))
         return self._writers[stage]
