@@ -28,7 +28,7 @@ def matte(photo: tf.Tensor, alpha: tf.Tensor) -> tf.Tensor:
     alpha, sizes = outlined(photo, alpha)
 
     def finer(done: tf.Tensor, alpha: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        return done + 1, detailed(photo, alpha, sizes[done])
+        return done + 1, detailed(tf.reshape(photo, [-1, 3]), tf.shape(photo)[:2], alpha, sizes[done])
 
     shapes = tf.TensorShape([]), tf.TensorShape([None, None, 1])
     return tf.while_loop(lambda done, _: done < tf.shape(sizes)[0], finer, (0, alpha), shapes)[1]
@@ -60,12 +60,14 @@ def outlined(photo: tf.Tensor, alpha: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return _outline(photo, alpha, sizes[0]), sizes[1:]
 
 
-def detailed(photo: tf.Tensor, alpha: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
-    """A further pass: the alpha enlarged to `size`, with the tiles on its edge refined."""
+def detailed(pixels: tf.Tensor, photo_size: tf.Tensor, alpha: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    """A further pass: the alpha enlarged to `size`, with the tiles on its edge refined.
+
+    It takes the photo's `pixels` end to end, [h * w, 3], since ONNX Runtime would copy them to reshape them.
+    """
     alpha, counts = hardened(tf.squeeze(alpha, 2), 1.01), divided_up(size, CORE)  # without the last pass's rim
     guide, places = enlarged(alpha, size, counts * CORE), _edge_tiles(alpha, size, counts)
-    steps = tf.cast(tf.shape(photo)[:2], tf.float32) / tf.cast(size, tf.float32)
-    pixels, levels = tf.reshape(photo, [-1, 3]), tf.reshape(guide, [-1])
+    steps, levels = tf.cast(photo_size, tf.float32) / tf.cast(size, tf.float32), tf.reshape(guide, [-1])
 
     def refine(done: tf.Tensor, tiles: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         corners, window = places[done : done + TILES_AT_ONCE] * CORE, tf.range(-HALO, CORE + HALO)
@@ -73,7 +75,7 @@ def detailed(photo: tf.Tensor, alpha: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
         samples = []
         for within in (0.25, 0.75):  # two of the photo's pixels, along the diagonal of each of the tile's
             rows, columns = (tf.cast((tf.cast(lines[i], tf.float32) + within) * steps[i], tf.int32) for i in (0, 1))
-            samples.append(tf.cast(_windows(pixels, rows, columns, tf.shape(photo)[1]), tf.float32))
+            samples.append(tf.cast(_windows(pixels, rows, columns, photo_size[1]), tf.float32))
         guides = tf.expand_dims(_windows(levels, lines[0], lines[1], counts[1] * CORE), 3)
         found = _settled(DETAIL((samples[0] + samples[1]) / 510, guides), guides)[:, HALO:-HALO, HALO:-HALO]
         return done + TILES_AT_ONCE, tf.concat([tiles, tf.reshape(found, [-1, CORE])], axis=0)

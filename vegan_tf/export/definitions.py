@@ -38,7 +38,7 @@ def for_any_model() -> dict[str, Definition]:
         "is_flat_art": Definition(plain_pictures.is_flat_art, [RGB, ground]),
         "keyed": Definition(plain_pictures.keyed, [RGB, ground]),
         "outlined": Definition(matting.outlined, [RGB, _MAP]),
-        "detailed": Definition(matting.detailed, [RGB, _MAP, _SIZE]),
+        "detailed": Definition(matting.detailed, [tf.TensorSpec([None, 3], tf.uint8), _SIZE, _MAP, _SIZE]),
         "hardened": Definition(matting.hardened, [_MAP]),
         "alpha_rows": _of_strip(matting.alpha_rows, _MAP),
         "ver_rows": _of_strip(Strip.enlarged, _MAP),

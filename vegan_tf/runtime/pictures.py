@@ -29,7 +29,7 @@ def full_alpha(flat: np.ndarray, small_alpha: np.ndarray, follow_edges: bool) ->
     flat = np.ascontiguousarray(flat)
     alpha, sizes = shipped_graph("outlined")(flat, small_alpha)
     for size in sizes:
-        (alpha,) = shipped_graph("detailed")(flat, alpha, size)
+        (alpha,) = shipped_graph("detailed")(flat.reshape(-1, 3), np.array(flat.shape[:2], np.int32), alpha, size)
     return enlarged_alpha(flat, alpha)
 
 
