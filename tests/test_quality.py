@@ -48,9 +48,16 @@ def test_a_photo_with_no_subject_scores_low():
     assert segmenter(skimage.data.horse()).score > 0.5
 
 
-@pytest.mark.parametrize(("peak", "expected"), [(1e-4, 1), (0.5 * 0.002**0.5, 0.5), (0.5, 0)])
+@pytest.mark.parametrize(("peak", "expected"), [(1e-7, 1), (1 / 1001, 0.5), (0.5, 0)])
 def test_an_empty_mask_scores_by_its_firmness_unless_a_main_subject_was_sought(peak, expected):
     alpha = np.zeros((1, 112, 112, 1), np.float32)
     alpha[0, 50, 50] = peak
     figure, subject = (pipeline.score(2 * alpha - 1, alpha, ModelSettings(main_subject=m)) for m in (False, True))
     assert (figure[0].numpy(), subject[0].numpy()) == pytest.approx((expected, 0), abs=1e-3)
+
+
+def test_a_particular_figure_scores_by_how_firmly_it_is_held():
+    alphas = np.zeros((2, 112, 112, 1), np.float32)
+    alphas[0, 28:84, 28:84], alphas[1, 28:84, 28:84] = 1000 / 1001, 1
+    scores = pipeline.score(2 * alphas - 1, alphas, ModelSettings(main_subject=False))
+    np.testing.assert_allclose(scores, [0.5**0.5, 1], atol=0.01)

@@ -14,6 +14,7 @@ from scipy import ndimage
 
 from vegan_tf import Segmenter
 from vegan_tf.data import drawing
+from vegan_tf.export.light import save_graphs
 from vegan_tf.inference import looking, pipeline
 from vegan_tf.models.saving import load_model
 
@@ -29,6 +30,7 @@ def shipped():
 def main_model(redness_model, tmp_path_factory):
     manifest = Path(shutil.copytree(redness_model, tmp_path_factory.mktemp("main") / "model"), "model.json")
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"main_subject": True}))
+    save_graphs(load_model(manifest.parent), str(manifest.parent))
     return manifest.parent
 
 

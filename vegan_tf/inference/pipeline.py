@@ -15,7 +15,7 @@ from vegan_tf.editor import to_alpha
 from vegan_tf.formats.model import ModelSettings
 from vegan_tf.inference import looking
 from vegan_tf.inference.compositing import cutout, edit, flatten
-from vegan_tf.inference.quality import absence, quality
+from vegan_tf.inference.quality import absence, firmness, quality
 from vegan_tf.resizing import resize, thin
 
 __all__ = ["Binarized", "binarize", "cutout", "edit", "find", "flatten", "full_alpha", "score", "shrink", "to_mask"]
@@ -107,7 +107,9 @@ def score(ver: tf.Tensor, refined: tf.Tensor, settings: ModelSettings) -> tf.Ten
     """A photo has a main subject, but it may lack any other figure, and then an empty mask is the right one."""
     alpha = to_alpha(ver, settings.editor)
     found = quality(alpha, refined)
-    return found if settings.main_subject or settings.editor == "residual" else tf.maximum(found, absence(alpha))
+    if settings.main_subject or settings.editor == "residual":
+        return found
+    return tf.maximum(tf.sqrt(found * firmness(alpha)), absence(alpha))
 
 
 def to_mask(alpha: tf.Tensor, own_alpha: tf.Tensor | None = None) -> tf.Tensor:

@@ -11,6 +11,8 @@ from vegan_tf.resizing import rescale
 SPECK = 0.001  # the share of a photo that a figure must cover for half of the full score
 HESITANT = 0.6  # ground whose logit is under this share of the ground's mean logit may be a lost part
 SLACK = 0.05  # added to the figure's share of the photo, as a small figure has a wide halo for its size
+FAINTEST = 1e-6  # of alphas
+FIRMEST = -math.log(FAINTEST)
 FRAMED = 0.45  # the share of the frame that head and shoulders may cover
 
 
@@ -21,10 +23,16 @@ def quality(alpha: tf.Tensor, refined: tf.Tensor) -> tf.Tensor:
     return certainty(alpha, refined) * wholeness(alpha) * is_apart
 
 
+def firmness(alpha: tf.Tensor) -> tf.Tensor:
+    """The figure's mean logit, as a share of the largest that float32 tells apart. An empty mask scores 0."""
+    logits = _logits(alpha)
+    area = tf.reduce_mean(tf.cast(logits > 0, tf.float32), axis=[1, 2, 3])
+    return tf.reduce_mean(tf.nn.relu(logits), axis=[1, 2, 3]) / (area + SPECK / 10) / FIRMEST
+
+
 def absence(alpha: tf.Tensor) -> tf.Tensor:
-    """How firmly the likeliest pixel is rejected: 0 if it is figure, and 1 from an alpha of 0.001 down."""
-    peak = tf.clip_by_value(tf.reduce_max(alpha, axis=[1, 2, 3]), 1e-3, 0.5)
-    return tf.math.log(2 * peak) / math.log(2e-3)
+    """How firmly the likeliest pixel is rejected, on the same scale: 0 if it is figure."""
+    return tf.clip_by_value(-tf.reduce_max(_logits(alpha), axis=[1, 2, 3]) / FIRMEST, 0.0, 1.0)
 
 
 def certainty(alpha: tf.Tensor, refined: tf.Tensor) -> tf.Tensor:
@@ -36,9 +44,13 @@ def certainty(alpha: tf.Tensor, refined: tf.Tensor) -> tf.Tensor:
 
 def wholeness(alpha: tf.Tensor) -> tf.Tensor:
     """The figure's area over that with its possible lost parts, which a model rejects less firmly than true ground."""
-    held = tf.clip_by_value(alpha, 1e-6, 1 - 1e-6)
-    logits = rescale(tf.math.log(held / (1 - held)), CELLS)
+    logits = rescale(_logits(alpha), CELLS)
     ground = tf.cast(logits < 0, tf.float32)
     usual = mean(ground * logits) / (mean(ground) + 1e-6)
     lost, found = mean(thick(ground * tf.cast(logits > HESITANT * usual, tf.float32))), mean(1 - ground) + SLACK
     return tf.reshape(found / (found + lost), [-1])
+
+
+def _logits(alpha: tf.Tensor) -> tf.Tensor:
+    held = tf.clip_by_value(alpha, FAINTEST, 1 - FAINTEST)
+    return tf.math.log(held / (1 - held))
