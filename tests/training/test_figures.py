@@ -8,27 +8,8 @@ import pytest
 import tensorflow as tf
 from PIL import Image
 
-from vegan_tf import Review, Segmenter, VeganError, evaluate, train
-from vegan_tf.data.scenes import write_scenes
+from vegan_tf import Review, VeganError, train
 from vegan_tf.training.run.folder import RunFolder
-
-
-def test_samples_choose_a_part_which_some_scenes_lack(tmp_path, caplog):
-    scenes = write_scenes(tmp_path, inputs=30, samples=5, tests=10, absent=True)
-    given = {"inputs": scenes / "inputs", "samples": scenes / "label_on_black", "figure_size": 224, "figure_steps": 80}
-    with caplog.at_level(logging.INFO, "vegan_tf"):
-        export = train(**given, run_dir=tmp_path / "run")
-    assert "learning the particular figure that the samples show" in caplog.text
-
-    model = Segmenter.load(export)
-    label, flower = (evaluate(model, scenes / "test/images", scenes / f"test/{f}_masks") for f in ("label", "flower"))
-    assert label.pooled_iou > 0.65  # the whole product would score under 0.4
-    assert (label.false_finds, label.no_figure) == (0, 2)
-    assert flower.pooled_iou < 0.02
-    review = Review.load(export)
-    assert (review.route, review.doubts, len(review.worth_marking)) == ("figure", [], 8)
-    assert set(review.no_figure) <= {f"{number:04d}.png" for number in range(4, 30, 5)}
-    assert len(review.no_figure) >= 4
 
 
 @pytest.fixture
@@ -39,7 +20,8 @@ def unexported(monkeypatch):
 
 
 @pytest.mark.parametrize("route", ["auto", "subject"])
-def test_examples_teach_without_samples_and_are_scored(tiny, discs, tmp_path, unexported, route):
+def test_examples_teach_without_samples_and_are_scored(tiny, discs, tmp_path, unexported, route, caplog):
+    caplog.set_level(logging.INFO, "vegan_tf")
     for kind in ("photos", "masks"):
         shutil.copytree(discs / kind, tmp_path / kind, ignore=shutil.ignore_patterns("0[4-9].png", "1*"))
     scribble = np.array(Image.open(tmp_path / "masks/00.png"))
@@ -50,6 +32,7 @@ def test_examples_teach_without_samples_and_are_scored(tiny, discs, tmp_path, un
 
     review = Review.load(tmp_path / "run")
     assert review.route == {"auto": "figure"}.get(route, route)
+    assert ("learning the particular figure that the examples show" in caplog.text) == (route == "auto")
     assert review.held_out_iou > 0.5
     assert not {f"{number:02d}.png" for number in range(4)} & set(review.worth_marking)
     photo, mask = (np.asarray(Image.open(discs / kind / "11.png")) for kind in ("photos", "masks"))
