@@ -43,6 +43,10 @@ class Effect(keras.layers.Layer):
         """
         return self._differs(samples, self.call(samples))
 
+    def trace(self, pictures: tf.Tensor) -> tf.Tensor:
+        """How much each pixel has of what the effect removes, such as colour: [..., 1], from 0 to about 3."""
+        return _loudness(tf.reduce_mean(tf.square(pictures - self.call(pictures)), axis=-1, keepdims=True) / 16)
+
     def shown_in(self, samples: tf.Tensor) -> tf.Tensor:
         """Whether each sample shows the effect, [batch]: it has a figure, and most of its frame is ground."""
         alpha = self.read_back(samples)
@@ -124,6 +128,9 @@ class Defocus(Effect):
         contrast = tf.reshape((sharpness - (low + high) / 2) / (high - low + 1e-6), [-1, side, side, 1])
         return tf.cast(refine(samples, tf.sigmoid(10 * rescale(contrast, samples.shape[1]))) > 0.5, tf.float32)
 
+    def trace(self, pictures: tf.Tensor) -> tf.Tensor:
+        return _loudness(tf.square(detail(pictures)))
+
     def shown_in(self, samples: tf.Tensor) -> tf.Tensor:
         # A blurred patch has coarse contrast without fine detail; a clear sky or a black ground has neither.
         smooth = box_mean(grey(samples), 3)
@@ -131,6 +138,10 @@ class Defocus(Effect):
         kinds = tf.concat([(fine < 0.22 * coarse + 0.15) & (coarse > 0.6), fine > 2.5, coarse < 0.1], axis=-1)
         blurred, sharp, blank = tf.unstack(tf.reduce_mean(tf.cast(kinds, tf.float32), axis=[1, 2]), axis=1)
         return (blurred > 0.25) & (sharp > 0.02) & (blank < 0.25)
+
+
+def _loudness(power: tf.Tensor) -> tf.Tensor:
+    return tf.math.log1p(power) / 2
 
 
 def grey(pictures: tf.Tensor) -> tf.Tensor:

@@ -130,3 +130,23 @@ def test_a_stage_gets_its_own_settings_and_no_others():
     (imitate,) = stages_of(SimpleNamespace(settings=settings), SimpleNamespace(matches=False))
     assert (imitate.settings.critic_steps, imitate.settings.critic, settings.generator) == (3, "patch", "resnet")
     assert not hasattr(imitate.settings, "rounds")
+
+
+def test_a_model_of_whole_subjects_gives_a_face_its_clothes(small, tmp_path, train_unexported):
+    random = np.random.default_rng(0)
+    for number in range(8):
+        (y, x), middle = np.ogrid[:112, :112], random.uniform(46, 66)
+        face, clothes = np.hypot(y - 42, x - middle) < 24, (y > 62) & (abs(x - middle) < 30)
+        pixels = np.where(face[..., None], [230, 40, 40], np.where(clothes[..., None], [200, 70, 30], [20, 150, 170]))
+        for kind, picture in {"photos": pixels, "faces": face * 255, "masks": (face | clothes) * 255}.items():
+            (tmp_path / kind).mkdir(exist_ok=True)
+            Image.fromarray(picture.astype(np.uint8)).save(tmp_path / kind / f"{number}.png")
+    given = small | {"inputs": tmp_path / "photos", "size": 112}
+    for kind in ("faces", "masks"):
+        model = train_unexported(
+            **given, recipe="oracle", input_masks=tmp_path / kind, run_dir=tmp_path / f"run-{kind}"
+        )
+        save_model(model, str(tmp_path / f"of-{kind}"))
+        assert (iou(model, tmp_path) < 0.6) == (kind == "faces")
+    taught = {"teacher": tmp_path / "of-faces", "rounds": 1, "mend_by": tmp_path / "of-masks"}
+    assert iou(train_unexported(**given, **taught, run_dir=tmp_path / "run"), tmp_path) > 0.8

@@ -10,9 +10,11 @@ import pytest
 import skimage.data
 import tensorflow as tf
 from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from vegan_tf import Segmenter, VeganError, evaluate, train
+from vegan_tf import Segmenter, VeganError, evaluate, storage, train
 from vegan_tf.data.scenes import write_scenes
+from vegan_tf.formats.export import is_whole
 from vegan_tf.models.saving import load_model
 
 ROOT = Path(__file__).parents[2]
@@ -112,3 +114,35 @@ def test_bad_input_gets_one_line_and_writes_nothing(tiny, as_flags, command, tmp
     assert len(done.stderr.splitlines()) == 1
     assert message in done.stderr
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("effect", ["black_bg", "defocus"])
+def test_the_adversarial_recipe_has_no_loss_but_the_papers(tiny, tmp_path, train_unexported, effect):
+    short = {"steps": 3, "rounds": 0, "size": 84, "history": 0, "screen": False}
+    train_unexported(**tiny | short, recipe="adversarial", effect=effect, run_dir=tmp_path)
+    logged = EventAccumulator(str(tmp_path / "logs/imitation")).Reload().Tags()["tensors"]
+    losses = {tag.removeprefix("loss/") for tag in logged if tag.startswith("loss/")}
+    assert losses == {"adversarial", "critic", "generator", "guesses"}
+
+
+def test_tensorflow_gets_only_ascii_paths_on_windows(tiny, tmp_path, monkeypatch):
+    """A link stands in for Windows' short name, and TensorFlow's file functions fail here as they do there."""
+    (home := tmp_path / "José").mkdir()
+    (tmp_path / "JOS~1").symlink_to(home)
+    monkeypatch.setenv("VEGAN_CACHE_DIR", str(home / "cache"))
+    monkeypatch.setattr(storage, "_IS_WINDOWS", True)
+    monkeypatch.setattr(storage, "_short_name", lambda path: str(path).replace("José", "JOS~1"))
+    places = [(tf.data, "TFRecordDataset"), (tf.io, "TFRecordWriter"), (tf.summary, "create_file_writer")]
+    called = set()
+    for owner, name in (*places, (tf.compat.v1.io, "tf_record_iterator"), (tf.saved_model, "save")):
+
+        def narrow(*arguments, name=name, function=getattr(owner, name), **options):  # noqa: B008
+            paths = repr([argument for argument in arguments if isinstance(argument, str | bytes | list)])
+            assert "JOS~1" in paths and "Jos" not in paths
+            called.add(name)
+            return function(*arguments, **options)
+
+        monkeypatch.setattr(owner, name, narrow)
+    assert is_whole(train(**tiny | {"rounds": 0}, steps=1, run_dir=home / "run")) and len(called) == 5
+    with pytest.raises(VeganError, match="only ASCII letters"):
+        storage.for_tensorflow(tmp_path / "日本")

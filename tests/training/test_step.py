@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vegan_tf.models.small_critic import SmallCritic
+from vegan_tf.registry import EFFECTS
 from vegan_tf.training.stages import losses
+from vegan_tf.training.stages.framing import framing, reframed
 from vegan_tf.training.stages.imitation_step import gradient_penalty
 
 
@@ -72,3 +74,20 @@ def test_unlabelled_pixels_carry_no_loss():
     assert loss[0].numpy() == pytest.approx(np.log(2) / 2 + 4 / 9)
     assert not tape.gradient(loss, logits)[0, :, 2:].numpy().any()
     assert losses.mask_loss(logits, weights, 0 * weights)[0].numpy() == 0
+
+
+def test_a_sample_is_moved_to_the_area_and_centre_that_are_wanted():
+    alpha = np.zeros((1, 65, 65, 1), np.float32)
+    alpha[:, 8:24, 30:62] = 1
+    np.testing.assert_allclose(framing(alpha)[0], [15.5 / 64, 45.5 / 64, 512**0.5 / 65], atol=1e-3)
+    wanted = tf.constant([[0.6, 0.4, 0.25]])
+    pictures, moved = reframed(alpha * [200, 100, 0], alpha, wanted)
+    np.testing.assert_allclose(framing(moved), wanted, atol=0.01)
+    np.testing.assert_allclose(pictures, moved * [200, 100, 0], atol=0.01)
+
+
+@pytest.mark.parametrize("name", ["black_bg", "white_bg", "color_selectivo", "defocus"])
+def test_an_effect_leaves_next_to_no_trace(name):
+    effect, photos = EFFECTS[name](), tf.random.stateless_uniform([1, 64, 64, 3], [0, 0], 0, 255)
+    before, after = (np.mean(effect.trace(pictures)) for pictures in (photos, effect(photos)))
+    assert before > 2 and after < (0.5 if name == "defocus" else 1e-4)  # blurred noise keeps a level of detail

@@ -62,6 +62,11 @@ UNSTATED: dict[str, Any] = {
     "unlabelled": "auto",
     "figure_values": "",
     "unlabelled_values": "",
+    "mend_by": "",
+    "early_lean": 1.5,
+    "mirror": False,
+    "trace_critic": False,
+    "reframe_samples": False,
 }
 """A line for every setting that shapes the weights. No line ever changes, whatever becomes of the defaults."""
 

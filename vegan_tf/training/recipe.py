@@ -1,12 +1,13 @@
 """The algorithm: a run's settings as a list of stages."""
 
 from vegan_tf.binarization.bilateral import GENTLE, STRONG
+from vegan_tf.training.labels.completed import Completed
 from vegan_tf.training.labels.doubted import Doubted
 from vegan_tf.training.labels.examples import Examples
 from vegan_tf.training.labels.matched import Matched
 from vegan_tf.training.labels.mended import Mended
 from vegan_tf.training.labels.pasted import Pasted
-from vegan_tf.training.labels.previous import Previous
+from vegan_tf.training.labels.previous import LEAN, Previous
 from vegan_tf.training.labels.source import LabelSource
 from vegan_tf.training.labels.surest import Surest
 from vegan_tf.training.labels.teacher import Teacher
@@ -37,18 +38,20 @@ def stages_of(session: Session, route: Route) -> list[Stage]:
         labels = [_surest(_masks(number, settings), settings), *examples]
         stages.append(Fit(number, labels, settings.round_steps, fitting))
     if settings.rounds:
-        labels = [_last_labels(session), *examples]
+        labels = [_last_labels(session, route), *examples]
         stages.append(Fit(settings.rounds, labels, settings.last_round_steps, fitting, settings.fit_decoder))
     return stages
 
 
-def _last_labels(session: Session) -> LabelSource:
+def _last_labels(session: Session, route: Route) -> LabelSource:
     """Only these are mended: a model that has learned to keep parts takes the whole photo, if it sees it from afar."""
     settings = session.settings
     masks = _masks(settings.rounds, settings)
     mends = settings.mend_labels and session.model.backbone and not settings.fits_true_masks
     if mends:
         masks = Mended(masks, by_teacher=isinstance(masks, Teacher))
+    if route.mender:
+        masks = Completed(masks, route.mender)
     viewed = Viewed(_surest(masks, settings), settings.views, settings.close_ups)
     return Doubted(viewed) if mends else viewed
 
@@ -59,7 +62,8 @@ def _masks(round_number: int, settings: Settings) -> LabelSource:
     if settings.teacher and round_number == 1:
         return Teacher()
     strength = STRONG if settings.imitates and round_number == 1 else GENTLE
-    return Previous(settings.label_size, refine=strength if settings.refine_labels else None)
+    lean = settings.early_lean if round_number < settings.rounds else LEAN
+    return Previous(settings.label_size, strength if settings.refine_labels else None, lean)
 
 
 def _surest(masks: LabelSource, settings: Settings) -> LabelSource:

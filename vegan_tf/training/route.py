@@ -5,10 +5,13 @@ import logging
 
 import numpy as np
 
+from vegan_tf.backbones.sources import may_be_same
 from vegan_tf.errors import VeganError
-from vegan_tf.inference.stored import open_model
+from vegan_tf.formats.model import Manifest
+from vegan_tf.inference.stored import find_model
+from vegan_tf.models.base import Generator
 from vegan_tf.models.dino_generator import DinoGenerator
-from vegan_tf.models.saving import build_stored
+from vegan_tf.models.saving import load_model
 from vegan_tf.training.engine.learner import head_logits
 from vegan_tf.training.matching.known import at_side
 from vegan_tf.training.matching.matcher import MIXED, Matcher
@@ -16,6 +19,7 @@ from vegan_tf.training.session import Session
 
 log = logging.getLogger(__name__)
 
+SHIPPED = "default"
 ONE_KIND = 0.33  # the least mean cosine between figures of one kind
 OVERLAP, SOME_OVERLAP = 0.65, 0.5  # the least mean IoU between the finds and the main subjects, if they are the same
 AS_LARGE = 1.3
@@ -25,6 +29,7 @@ SPECK, LARGE = 0.01, 0.04  # shares of a photo
 _REASONS = {
     "varied": "learning each photo's main subject, as the %s show many kinds of thing",
     "apart": "imitating the %s, as they show a whole object that each photo has",
+    "subject": "imitating the %s, as they show what is each photo's main subject",
     "particular": "learning the particular figure that the %s show, which a photo may lack",
 }
 
@@ -36,6 +41,7 @@ class Route:
     matcher: Matcher
     name: str  # `figure` or `subject`
     able: bool  # whether the run has samples or examples to match, and tokens to match them with
+    mender: Generator | None = None  # knows whole subjects, where those are what the run learns
 
     @property
     def matches(self) -> bool:
@@ -63,15 +69,29 @@ def take_route(session: Session) -> Route:
         return Route(matcher, "figure", able)
     unsampled = {"critic_weight": 0, "likeness_weight": 0} if "samples" not in session.records else {}
     session.adjust(main_subject=settings.main_subject or kind == "varied", **unsampled)
-    return Route(matcher, "subject", able)
+    is_whole = kind == "subject" or session.settings.main_subject or settings.mend_by != SHIPPED
+    mends = is_whole and settings.mend_by and settings.rounds and not settings.fits_true_masks
+    return Route(matcher, "subject", able, _on_our_backbone(settings.mend_by, session) if mends else None)
 
 
 def _decide(session: Session, matcher: Matcher) -> str:
     if matcher.sameness < ONE_KIND:
         return "varied"
     # Examples say where the figure ends, which is all that the cut would add.
-    is_apart = not matcher.examples and (_is_in_every_photo(matcher) or _is_the_subject(session, matcher))
-    return "apart" if is_apart else "particular"
+    if matcher.examples:
+        return "particular"
+    return "subject" if _is_the_subject(session, matcher) else "apart" if _is_in_every_photo(matcher) else "particular"
+
+
+def _on_our_backbone(name: str, session: Session) -> Generator | None:
+    """A stored model that can read the run's features. Only the shipped one may be unable to."""
+    model, stated = session.model, Manifest.read(find_model(name))
+    is_dino = isinstance(model, DinoGenerator) and stated.settings.generator == "dino"
+    if is_dino and model.backbone and stated.backbone and may_be_same(model.backbone.identity, stated.backbone):
+        return load_model(name, model.settings.backbone, if_same=True)
+    if name != SHIPPED:
+        raise VeganError(f"--mend_by={name} must have the generator dino and the backbone of this run")
+    return None
 
 
 def _is_in_every_photo(matcher: Matcher) -> bool:
@@ -84,11 +104,9 @@ def _is_in_every_photo(matcher: Matcher) -> bool:
 
 def _is_the_subject(session: Session, matcher: Matcher) -> bool:
     """Whether the rough finds are what the shipped model takes for the main subjects. It needs its backbone."""
-    assert session.model.backbone
-    folder, manifest = open_model(None, session.model.settings.backbone, if_same=True)
-    if manifest.backbone != session.model.backbone.identity:
+    if not (shipped := _on_our_backbone(SHIPPED, session)):
         return False
-    shipped, found = build_stored(folder, manifest), matcher.rough.logits > 0
+    found = matcher.rough.logits > 0
     subjects = at_side(head_logits(shipped, matcher.probes), round(found.shape[1] ** 0.5)) > 0
     overlap = float(np.mean((found & subjects).sum(axis=1) / np.maximum((found | subjects).sum(axis=1), 1)))
     assert matcher.pasted

@@ -11,6 +11,7 @@ import tensorflow as tf
 from vegan_tf.binarization.parts import CELLS, grown, mean, thick
 from vegan_tf.binarization.strips import to_bytes
 from vegan_tf.data.views import from_afar, photo_part
+from vegan_tf.models.base import Generator
 from vegan_tf.resizing import rescale
 from vegan_tf.training.cache.digests import model_digest
 from vegan_tf.training.cache.encoded import Encoded, Encoder
@@ -45,10 +46,7 @@ class Mended:
             return {"far": to_bytes(255 * photo_part(alpha_of(judge.generator, row, judge is session.teacher, LEAN)))}
 
         def label(row: Row) -> Row:
-            alpha, weight, far = (tf.cast(row[name], tf.float32) / 255 for name in ("label", "weight", "far"))
-            added, doubted = mend(alpha, far, session.model.tokens(row).grouping)
-            trust = tf.where(tf.reduce_any(added > 0, [1, 2, 3]), 1.0, row["trust"])  # these photos are few
-            return label_rows(tf.maximum(alpha, added), weight * (1 - doubted), trust)
+            return mended_rows(row, tf.cast(row["far"], tf.float32) / 255, session.model, LARGE, FAINT)
 
         shaped_by = (model_digest(judge.generator), LEAN)
         far = derived_table("labels", shaped_by, self._far(near.encoded, session).tables, far_alpha)
@@ -63,7 +61,17 @@ class Mended:
         return self._judge(session).of_table(photos)
 
 
-def mend(near: tf.Tensor, far: tf.Tensor, tokens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def mended_rows(row: Row, far: tf.Tensor, model: Generator, least: float, faint: float) -> Row:
+    """A batch of labels and features, mended by the alpha `far`."""
+    alpha, weight = (tf.cast(row[name], tf.float32) / 255 for name in ("label", "weight"))
+    added, doubted = mend(alpha, far, model.tokens(row).grouping, least, faint)
+    trust = tf.where(tf.reduce_any(added > 0, [1, 2, 3]), 1.0, row["trust"])  # these photos are few
+    return label_rows(tf.maximum(alpha, added), weight * (1 - doubted), trust)
+
+
+def mend(
+    near: tf.Tensor, far: tf.Tensor, tokens: tf.Tensor, least: float = LARGE, faint: float = FAINT
+) -> tuple[tf.Tensor, tf.Tensor]:
     """The parts that `near` lacks, and what lies faintly beyond them and is best left unlabelled: both like `near`.
 
     `near` and `far` are alphas [batch, side, side, 1] of any two sides, and `tokens` [batch, n, n, channels] are the
@@ -72,10 +80,10 @@ def mend(near: tf.Tensor, far: tf.Tensor, tokens: tf.Tensor) -> tuple[tf.Tensor,
     figure, whole = (tf.cast(rescale(alpha, CELLS) > 0.5, tf.float32) for alpha in (near, far))
     whole = tf.maximum(whole, figure)
     parts = thick(whole - figure)
-    is_split = tf.reduce_min([mean(figure), mean(parts), mean(1 - whole)], axis=0) > LARGE
+    is_split = tf.reduce_min([mean(figure), mean(parts), mean(1 - whole)], axis=0) > least
     is_cut_off = mean((figure + parts)[:, -1:]) >= CUT_OFF
     is_akin = mean(parts * kinship(tokens, figure, 1 - whole)) > AKIN * mean(parts)
     belong, side = tf.cast(is_split & is_cut_off & is_akin, tf.float32), near.shape[1]
     added = belong * tf.cast(rescale(grown(parts, 1), side) * rescale(far, side) > 0.5, tf.float32)
-    faint = belong * thick(tf.cast(rescale(far, CELLS) > FAINT, tf.float32) * (1 - figure))
-    return added, rescale(faint, side) * (1 - tf.maximum(near, added))
+    beyond = belong * thick(tf.cast(rescale(far, CELLS) > faint, tf.float32) * (1 - figure))
+    return added, rescale(beyond, side) * (1 - tf.maximum(near, added))

@@ -22,6 +22,7 @@ class Previous:
 
     label_size: int
     refine: Strength | None
+    lean: float = LEAN
 
     def tables(self, session: Session) -> list[Table]:
         if self.label_size <= session.settings.size:
@@ -31,7 +32,7 @@ class Previous:
 
     def labelled(self, session: Session) -> Labelled:
         def label(row: Row) -> Row:
-            alpha = alpha_of(session.model, row, finest=False, lean=LEAN if self.refine else 0)
+            alpha = alpha_of(session.model, row, finest=False, lean=self.lean if self.refine else 0)
             if not self.refine:
                 return label_rows(alpha, trust=certainty(alpha, alpha))
             refined = refine(tf.cast(row["photo"], tf.float32), alpha, self.refine)
@@ -39,5 +40,5 @@ class Previous:
             both, either = (tf.reduce_sum(f(before, after), [1, 2, 3]) for f in (tf.minimum, tf.maximum))
             return label_rows(after, trust=both / tf.maximum(either, 1))
 
-        shaped_by = ("previous", model_digest(session.model), self.refine, LEAN)
+        shaped_by = ("previous", model_digest(session.model), self.refine, self.lean)
         return Labelled(session.inputs, derived_table("labels", shaped_by, self.tables(session), label))

@@ -76,8 +76,13 @@ class ImitationSettings(StageSettings):
     critic_learning_rate: float = setting(1e-3, "Adam's rate for the critic.")
     critic_steps: int = setting(1, "Critic updates for each generator update.", least=1, most=20)
     history: int = setting(0, "Earlier edits kept for the critic.", most=1000)
+    mirror: bool = setting(False, "Show the critic half of its pictures mirrored, so that it learns fewer by heart.")
     edge_critic: bool = setting(
         True, "Show the critic the edits' and the samples' figures on one random colour, and let it move edges only."
+    )
+    trace_critic: bool = setting(False, "Also show the critic how much each pixel has of what the effect removes.")
+    reframe_samples: bool = setting(
+        False, "Give each real sample the exact effect, and the area and centre of the edit that it is paired with."
     )
     penalty_weight: float = setting(10.0, "Weight of the gradient penalty.")
     critic_weight: float = setting(0.2, "Weight of the critic in the generator's loss.")
@@ -99,7 +104,13 @@ class RoundSettings:
     true_masks: bool = setting(False, "Fit the inputs' own masks: --input_masks, or those in their records.")
     label_size: int = setting(336, "The side at which the backbone sees the inputs to label them.", least=16, most=1024)
     refine_labels: bool = setting(True, "Move the masks' edges to the photos' before a round fits them.")
+    early_lean: float = setting(
+        1.5, "Logits added before that, in each round but the last, so that parts are kept.", most=20
+    )
     mend_labels: bool = setting(False, "Give the last round's labels the parts that show from afar, such as hair.")
+    mend_by: str = setting(
+        "default", "A model that gives a main subject's last labels the parts that they lack. Empty is none."
+    )
     keep: float = setting(0.8, "The share of photos, the surest, that a round fits.", least=0.01, most=1)
     views: int = setting(
         1, "Views of each input that the last round fits: itself, its flip, then crops.", least=1, most=64

@@ -26,7 +26,8 @@ class Imitate:
         return session.inputs.tables + self._samples(session)
 
     def lesson(self, generator: Generator, session: Session) -> Lesson:
-        settings, cluster = self.settings, session.cluster
+        reframes = self._reframes(session)
+        settings, cluster = dataclasses.replace(self.settings, reframe_samples=reframes), session.cluster
         inputs = [table.fill(cluster) for table in session.inputs.tables]
         samples = [table.fill(cluster) for table in self._samples(session)]
         descriptors = tf.constant(session.sample_figures.column("descriptor")) if settings.likeness_weight else None
@@ -42,6 +43,8 @@ class Imitate:
         def plan_part(number: int) -> dict[str, np.ndarray]:
             draws = np.random.default_rng([*seed, 2, number]).random((size, 5), np.float32)
             rows = {name: order.take(number, size) for name, order in orders.items()}
+            if settings.mirror:
+                rows["mirrored"] = np.random.default_rng([*seed, 3, number]).random((size, 1, 1, 1)) < 0.5
             return rows | {"mix": draws[:, 0], "swap": draws[:, 1], "colour": 255 * draws[:, None, None, 2:]}
 
         def plan(done: int) -> tuple[dict[str, np.ndarray], ...]:
@@ -55,5 +58,9 @@ class Imitate:
     def _samples(self, session: Session) -> list[Table]:
         if not (self.settings.critic_weight or self.settings.likeness_weight):
             return []
-        reads_figures = self.settings.edge_critic or self.settings.likeness_weight
+        reads_figures = self.settings.edge_critic or self.settings.likeness_weight or self._reframes(session)
         return [session.sample_pictures, *([session.sample_figures] if reads_figures else [])]
+
+    def _reframes(self, session: Session) -> bool:
+        """Samples that are composed from plain photos are framed as the inputs are."""
+        return self.settings.reframe_samples and "samples" in session.records and not session.records["samples"].masked

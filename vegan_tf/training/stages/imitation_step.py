@@ -12,6 +12,7 @@ from vegan_tf.resizing import rescale
 from vegan_tf.training.engine.learner import Learner, Scalars, average, drafts_of, gradients_of
 from vegan_tf.training.settings.groups import ImitationSettings
 from vegan_tf.training.stages import losses
+from vegan_tf.training.stages.framing import framing, reframed
 from vegan_tf.training.stages.history import History
 
 
@@ -29,7 +30,8 @@ class ImitationStep(Learner):
     """One generator update (Eq. 2), then `critic_steps` critic updates (Eq. 3), the first on that update's edits.
 
     A batch has one part for each critic update. A part holds `inputs` and `samples`, rows of the cache, and uniform
-    numbers: `mix` and `swap` [batch], and a `colour` [batch, 1, 1, 3]. `descriptors` are those of all samples' figures.
+    numbers: `mix` and `swap` [batch], a `colour` [batch, 1, 1, 3], and whether each is `mirrored`.
+    `descriptors` are those of all samples' figures.
     """
 
     def __init__(
@@ -43,9 +45,10 @@ class ImitationStep(Learner):
         adam = keras.optimizers.Adam(settings.learning_rate, beta_1=0.0, beta_2=0.9)
         super().__init__(generator, adam, settings.average)
         self.critic, self.editor, self.descriptors, self.settings = critic, editor, descriptors, settings
-        view = critic.view(tf.zeros([1, generator.settings.size, generator.settings.size, 3]))
+        pictures = tf.zeros([1, generator.settings.size, generator.settings.size, 3])
+        self.side = critic.view(pictures).shape[1]
+        view = self._view(pictures)
         critic(view)
-        self.side = view.shape[1]
         self.critic_optimizer = keras.optimizers.Adam(settings.critic_learning_rate, beta_1=0.0, beta_2=0.9)
         self.hold("critic", critic, self.critic_optimizer)
         self.history = History(settings.history, view.shape[1:]) if settings.history else None
@@ -57,35 +60,59 @@ class ImitationStep(Learner):
 
     def __call__(self, parts: tuple[dict, ...]) -> Scalars:
         progress = tf.cast(self.optimizer.iterations, tf.float32) / self.settings.imitation_steps
-        gradients, scalars, edits = self._for_generator(parts[0], progress)
+        gradients, scalars, edited = self._for_generator(parts[0], progress)
         self.update(gradients)
         for number, part in enumerate(parts if self.settings.critic_weight else ()):
             if number:
-                edits = self._edit_anew(part)
+                edited = self._edit_anew(part)
+            edits, framings = edited
             if self.history:
                 edits = self.history.exchange(edits, part["swap"])
-            gradients, of_critic = self._for_critic(part, edits)
+            gradients, of_critic = self._for_critic(part, edits, framings)
             self.critic_optimizer.apply(gradients, self.critic.trainable_variables)
             scalars |= of_critic
         return scalars
 
-    def _edit(self, part: dict, logits: tf.Tensor) -> tf.Tensor:
-        """The edits as the critic sees them."""
-        photos, ground = tf.cast(part["inputs"]["photo"], tf.float32), None
+    def _edit(self, part: dict, logits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The edits as the critic sees them, and their figures' `framing`."""
+        photos, ground = self._working(part["inputs"]["photo"]), None
         if self.settings.edge_critic:
             # On a fixed black or white ground, a figure's dark or pale parts could pass for ground.
             photos, logits, ground = rescale(photos, self.side), losses.at_edges(logits), part["colour"]
-        return self.critic.view(self.editor(photos, to_ver(logits, photos.shape[1]), ground))
+        ver = to_ver(logits, photos.shape[1])
+        return self._view(self.editor(photos, ver, ground)), framing(to_alpha(ver, self.editor.form))
+
+    def _sample(self, part: dict, framings: tf.Tensor) -> tf.Tensor:
+        """The samples as the critic sees them."""
+        pictures = self._working(part["samples"]["photo"])
+        if self.settings.edge_critic:
+            alpha = tf.cast(part["samples"]["alpha"], tf.float32) / 255
+            pictures = blend(rescale(pictures, self.side), part["colour"], rescale(alpha, self.side))
+        elif self.settings.reframe_samples:
+            pictures, alpha = reframed(pictures, self._working(part["samples"]["alpha"]) / 255, framings)
+            pictures = blend(pictures, self.editor.effect(pictures), alpha)
+        return self._view(pictures)
+
+    def _working(self, pictures: tf.Tensor) -> tf.Tensor:
+        """The trace of a pointwise effect needs no more than twice the critic's size, which is much faster."""
+        may_shrink = self.settings.trace_critic and self.editor.effect.pointwise and pictures.shape[1] > 2 * self.side
+        return rescale(tf.cast(pictures, tf.float32), 2 * self.side if may_shrink else pictures.shape[1])
+
+    def _view(self, pictures: tf.Tensor) -> tf.Tensor:
+        view = self.critic.view(pictures)
+        if not self.settings.trace_critic:
+            return view
+        return tf.concat([view, rescale(self.editor.effect.trace(pictures), self.side) - 1], axis=-1)
 
     def _generator_gradients(self, part: dict, progress: tf.Tensor) -> tuple[list[tf.Tensor], Scalars, Any]:
-        s, inputs, terms, edits = self.settings, part["inputs"], {}, None
+        s, inputs, terms, edited = self.settings, part["inputs"], {}, None
         with tf.GradientTape() as tape:
             *guesses, logits = drafts_of(self.generator, inputs, finest=False)
             alpha = to_alpha(to_ver(logits, logits.shape[1]), self.editor.form)
             area = tf.reduce_mean(alpha, axis=[1, 2, 3])
             if s.critic_weight:
-                edits = self._edit(part, logits)
-                terms["loss/adversarial"] = -s.critic_weight * self.critic(edits)
+                edited = self._edit(part, logits)
+                terms["loss/adversarial"] = -s.critic_weight * self.critic(edited[0])
             if s.likeness_weight:
                 alike = losses.likeness(alpha, self.generator.tokens(inputs).meaning, self.descriptors)
                 terms["loss/likeness"] = -s.likeness_weight * alike
@@ -104,14 +131,12 @@ class ImitationStep(Learner):
             scalars = {name: average(term) for name, term in terms.items()}
             loss = sum(scalars.values())
         scalars |= {"loss/generator": loss, "figure_area": average(area)}
-        return gradients_of(loss, self.generator, tape), scalars, edits
+        return gradients_of(loss, self.generator, tape), scalars, edited
 
-    def _critic_gradients(self, part: dict, edits: tf.Tensor) -> tuple[list[tf.Tensor], Scalars]:
-        pictures = tf.cast(part["samples"]["photo"], tf.float32)
-        if self.settings.edge_critic:
-            alpha = tf.cast(part["samples"]["alpha"], tf.float32) / 255
-            pictures = blend(rescale(pictures, self.side), part["colour"], rescale(alpha, self.side))
-        samples = self.critic.view(pictures)
+    def _critic_gradients(self, part: dict, edits: tf.Tensor, framings: tf.Tensor) -> tuple[list[tf.Tensor], Scalars]:
+        samples = self._sample(part, framings)
+        if self.settings.mirror:
+            samples, edits = (tf.where(part["mirrored"], each[:, :, ::-1], each) for each in (samples, edits))
         with tf.GradientTape() as tape:
             distance = average(self.critic(samples) - self.critic(edits))
             penalty = average(gradient_penalty(self.critic, samples, edits, part["mix"]))
