@@ -8,8 +8,9 @@ install: .venv/.installed
 .venv/.installed: setup.py
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "vegan-tf needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[serve,video]'
-	$(BIN)/python -m compileall -q vegan_tf
+	$(BIN)/pip install --quiet --no-compile --editable '.[serve,video]'
+	@# On all cores, where pip would use one. Some packages hold files that are not meant to compile.
+	$(BIN)/python -W ignore -m compileall -qq -j0 .venv/lib vegan_tf || true
 	touch $@
 
 # pysodmetrics, the tests' reference for the metrics, pins libraries that TensorFlow cannot live with.
@@ -21,8 +22,9 @@ install: .venv/.installed
 demo: install
 	$(BIN)/python -m vegan_tf.cli.demo --output_dir=demo
 
+# Each worker has one core, so further threads would only spin.
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses=2 --dist=loadgroup
+	OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

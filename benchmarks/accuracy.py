@@ -2,7 +2,7 @@
 
 python benchmarks/accuracy.py --data=$D --run_dir=runs/results [ROW...]
 
-Without rows it does all of them, which takes about an hour on two cores. A finished run is not trained again.
+Without rows it does all of them, which takes some hours on two cores. A finished run is not trained again.
 """
 
 import json
@@ -48,11 +48,26 @@ def rows(d, runs):
     flowers = {"effect": "defocus", "inputs": d / "plain_flowers", "samples": d / "effects/bokeh_flowers"}
     shop = {"effect": "white_bg", "inputs": runs / "scenes/inputs", "samples": runs / "scenes/catalogue"}
     flowers["route"] = shop["route"] = "subject"
+    adversarial = {
+        **{e: {**composed, "effect": e} for e in ("black_bg", "color_selectivo", "defocus")},
+        "real": black,
+        "control": {**black, "samples": composed["samples"], "screen": False, "reframe_samples": False},
+    }
+    whole, black = black, {**black, "mend_by": ""}  # or the shipped model would make up for what an ablation lacks
     return {
+        "whole": (whole, [*TWO, "portraits", "furry"]),
+        **{f"adversarial_{name}": ({**given, "recipe": "adversarial"}, TWO) for name, given in adversarial.items()},
+        **{
+            f"adversarial_{name}_imitation": ({**given, "recipe": "adversarial", "rounds": 0}, TWO)
+            for name, given in adversarial.items()
+        },
         "black": (black, [*FOUR, "validation", "seen"]),
         "white": ({**black, "effect": "white_bg", "samples": d / "effects/white"}, FOUR),
         "bokeh": ({**black, "effect": "defocus", "samples": d / "effects/bokeh"}, FOUR),
-        **{f"composed_{e}": ({**composed, "effect": e}, FOUR) for e in ("black_bg", "color_selectivo", "defocus")},
+        **{
+            f"composed_{e}": ({**composed, "effect": e, "mend_by": ""}, FOUR)
+            for e in ("black_bg", "color_selectivo", "defocus")
+        },
         **{f"black_{seed}": ({**black, "seed": seed}, TWO) for seed in (1, 2)},
         **{f"no_critic_{seed}": ({**black, "seed": seed, "critic_weight": 0}, TWO) for seed in (0, 1)},
         "no_samples": ({**black, "critic_weight": 0, "likeness_weight": 0}, TWO),

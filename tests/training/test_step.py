@@ -6,11 +6,12 @@ import pytest
 import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from vegan_tf.models.small_critic import SmallCritic
 from vegan_tf.registry import EFFECTS
 from vegan_tf.training.stages import losses
-from vegan_tf.training.stages.framing import framing, reframed
+from vegan_tf.training.stages.framing import extent, reframed
 from vegan_tf.training.stages.imitation_step import gradient_penalty
 
 
@@ -76,13 +77,12 @@ def test_unlabelled_pixels_carry_no_loss():
     assert losses.mask_loss(logits, weights, 0 * weights)[0].numpy() == 0
 
 
-def test_a_sample_is_moved_to_the_area_and_centre_that_are_wanted():
-    alpha = np.zeros((1, 65, 65, 1), np.float32)
-    alpha[:, 8:24, 30:62] = 1
-    np.testing.assert_allclose(framing(alpha)[0], [15.5 / 64, 45.5 / 64, 512**0.5 / 65], atol=1e-3)
-    wanted = tf.constant([[0.6, 0.4, 0.25]])
-    pictures, moved = reframed(alpha * [200, 100, 0], alpha, wanted)
-    np.testing.assert_allclose(framing(moved), wanted, atol=0.01)
+def test_a_sample_is_scaled_about_its_centre_most_of_the_way_to_the_size_that_is_wanted():
+    alpha = np.zeros((2, 80, 80, 1), np.float32)
+    alpha[:, 10:50, 30:70] = 1
+    pictures, moved = reframed(alpha * np.float32([200, 100, 0]), alpha, tf.constant([0.25, 0.5]))
+    np.testing.assert_allclose(extent(moved), [0.3, 0.5], atol=0.005)
+    assert Image.fromarray(moved[0, ..., 0].numpy() > 0.5).getbbox() == (38, 18, 62, 42)
     np.testing.assert_allclose(pictures, moved * [200, 100, 0], atol=0.01)
 
 

@@ -39,6 +39,7 @@ RIVALRY = {"bias": 0, "likeness": 6.0, "colour": -2.5, "distance": -4.0, "barrie
 BOX = {"bias": -3.0, "likeness": 0.3, "contrast": 0.9, "colour": 0.7, "outwards": 0.8, "barrier": 1.3, "firmness": 1.8}
 
 GAP = 6.0  # the most toll on a way from a click to a cell that it takes
+CROSSING = 3.0  # the toll of a cell of the other side
 CRUMB = 3  # cells
 SPANS = 0.7  # of a box, by a figure that is the one meant
 
@@ -83,7 +84,7 @@ def _region(scene: Scene, figure: np.ndarray, cell: Cell, keeps: bool) -> Region
     logits = _weighed(cues, KEEP if keeps else DROP)
     logits += max(1 - logits[cell], 0) * np.exp(-((steps / 3) ** 2))
     # What looks the same elsewhere is left alone: the way there costs what the cells on it lack.
-    logits = np.minimum(logits, GAP - _tolls_from(steps == 0, np.where(wrong, np.maximum(-logits, 0), GAP / 2)))
+    logits = np.minimum(logits, GAP - _tolls_from(steps == 0, np.where(wrong, np.maximum(-logits, 0), CROSSING)))
     return Region(cell, np.where(_crumbs(wrong, wrong & (logits > 0)), 2, logits), _weighed(cues, RIVALRY))
 
 

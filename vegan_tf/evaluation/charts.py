@@ -42,7 +42,19 @@ def quality_scatter(photos: Sequence[PhotoScores], number: int) -> str:
     )
 
 
-def _chart(marks: str, across: str) -> str:
+def learning_curves(runs: dict[str, Sequence[tuple[int, float]]]) -> str:
+    """Each run's IoU at each of its steps, as a file of its own."""
+    last, marks = -(-max(step for points in runs.values() for step, _ in points) // 5000) * 5000, []
+    for number, (name, points) in enumerate(runs.items()):
+        line = " ".join("{:.1f},{:.1f}".format(*_place(step / last, iou)) for step, iou in points)
+        x, y = _place(0.03, 0.95 - 0.07 * number)
+        marks.append(f'<polyline points="{line}" {_stroke(number)}/><path d="M{x:.0f} {y:.0f}h26" {_stroke(number)}/>')
+        marks.append(f'<text x="{x + 34:.0f}" y="{y + 4:.0f}">{html.escape(name)}</text>')
+    alone = 'xmlns="http://www.w3.org/2000/svg" width="640" style="background:white;font:13px sans-serif"'
+    return _chart("".join(marks), "Generator updates", last).replace('class="chart"', alone, 1)
+
+
+def _chart(marks: str, across: str, last: int = 1) -> str:
     (left, bottom), (right, top) = _place(0, 0), _place(1, 1)
     grid = []
     for tick in np.linspace(0, 1, 6):
@@ -50,10 +62,10 @@ def _chart(marks: str, across: str) -> str:
         grid.append(
             f'<path d="M{left} {y:.0f}H{right}M{x:.0f} {top}V{bottom}" stroke="#e3e3e3"/>'
             f'<text x="{left - 8}" y="{y + 4:.0f}" text-anchor="end">{tick:.1f}</text>'
-            f'<text x="{x:.0f}" y="{bottom + 18}" text-anchor="middle">{tick:.1f}</text>'
+            f'<text x="{x:.0f}" y="{bottom + 18}" text-anchor="middle">{tick * last:.{int(last == 1)}f}</text>'
         )
     return (
-        f'<svg class="chart" viewBox="0 0 {right + 16} {bottom + 46}" role="img" aria-label="IoU against: {across}">'
+        f'<svg class="chart" viewBox="0 0 {right + 24} {bottom + 46}" role="img" aria-label="IoU against: {across}">'
         f'{"".join(grid)}<text x="{(left + right) / 2}" y="{bottom + 40}" text-anchor="middle">{across}</text>'
         f'<text transform="translate(14 {(top + bottom) / 2}) rotate(-90)" text-anchor="middle">IoU</text>{marks}</svg>'
     )

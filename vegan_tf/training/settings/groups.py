@@ -82,7 +82,7 @@ class ImitationSettings(StageSettings):
     )
     trace_critic: bool = setting(False, "Also show the critic how much each pixel has of what the effect removes.")
     reframe_samples: bool = setting(
-        False, "Give each real sample the exact effect, and the area and centre of the edit that it is paired with."
+        False, "Give each real sample the exact effect, and nearly the size of the edit that it is paired with."
     )
     penalty_weight: float = setting(10.0, "Weight of the gradient penalty.")
     critic_weight: float = setting(0.2, "Weight of the critic in the generator's loss.")

@@ -1,35 +1,34 @@
-"""Where a figure lies in its frame, and a sample moved to lie likewise.
+"""A sample scaled towards the size of an edit's figure.
 
-People frame a subject on black otherwise than one in a scene. A free critic would learn that, and nothing of outlines.
+People frame a subject on black more tightly than one in a scene. A free critic would learn only that.
 """
 
 import tensorflow as tf
 
 MOST_ZOOM = 2.0
+TOWARDS = 0.8  # of the way. The rest, and the samples' own places, keep the figures from drifting off.
 
 
-def framing(alpha: tf.Tensor) -> tf.Tensor:
-    """The row and the column of each figure's centre, and the root of its area, all in 0..1: [batch, 3]."""
-    places = tf.linspace(0.0, 1.0, alpha.shape[1])
-    area = tf.reduce_mean(alpha, [1, 2, 3]) + 1e-4
-    centre = [tf.reduce_mean(tf.reduce_mean(alpha, [across, 3]) * places, 1) / area for across in (2, 1)]
-    return tf.stack([*centre, tf.sqrt(area)], axis=1)
+def extent(alpha: tf.Tensor) -> tf.Tensor:
+    """The root of each figure's share of its picture: [batch]."""
+    return tf.sqrt(tf.reduce_mean(alpha, [1, 2, 3]) + 1e-4)
 
 
 def reframed(pictures: tf.Tensor, alpha: tf.Tensor, wanted: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Pictures [batch, n, n, 3] and their figures' alpha, scaled and shifted to the `wanted` framing.
+    """Pictures [batch, n, n, 3] and their figures' alpha, scaled about their centres towards the `wanted` extent.
 
     Past its frame a picture is drawn out, and has no figure.
     """
-    given, side = framing(alpha), alpha.shape[1]
-    scale = tf.clip_by_value(given[:, 2:] / wanted[:, 2:], 1 / MOST_ZOOM, MOST_ZOOM)
-    for axis, formula in enumerate(("bij,bjxc->bixc", "bij,byjc->byic")):
-        centre, new_centre = given[:, axis : axis + 1], wanted[:, axis : axis + 1]
-        sources = (centre + scale * (tf.linspace(0.0, 1.0, side) - new_centre)) * (side - 1)
-        pictures = tf.einsum(formula, _taps(tf.clip_by_value(sources, 0.0, side - 1.0), side), pictures)
-        alpha = tf.einsum(formula, _taps(sources, side), alpha)
+    given, side = extent(alpha), alpha.shape[1]
+    scale = tf.clip_by_value(given / (given + TOWARDS * (wanted - given)), 1 / MOST_ZOOM, MOST_ZOOM)
+    places, profiles = tf.range(side, dtype=tf.float32), [tf.reduce_sum(alpha, [across, 3]) + 1e-6 for across in (2, 1)]
+    for profile, formula in zip(profiles, ("bij,bjxc->bixc", "bij,byjc->byic"), strict=True):
+        centre = tf.reduce_sum(profile * places, 1, keepdims=True) / tf.reduce_sum(profile, 1, keepdims=True)
+        sources = centre + tf.expand_dims(scale, 1) * (places - centre)
+        pictures = tf.einsum(formula, _taps(tf.clip_by_value(sources, 0.0, side - 1.0), places), pictures)
+        alpha = tf.einsum(formula, _taps(sources, places), alpha)
     return pictures, alpha
 
 
-def _taps(sources: tf.Tensor, side: int) -> tf.Tensor:
-    return tf.nn.relu(1 - tf.abs(sources[..., None] - tf.range(side, dtype=tf.float32)))
+def _taps(sources: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+    return tf.nn.relu(1 - tf.abs(tf.expand_dims(sources, 2) - places))

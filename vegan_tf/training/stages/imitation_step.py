@@ -12,7 +12,7 @@ from vegan_tf.resizing import rescale
 from vegan_tf.training.engine.learner import Learner, Scalars, average, drafts_of, gradients_of
 from vegan_tf.training.settings.groups import ImitationSettings
 from vegan_tf.training.stages import losses
-from vegan_tf.training.stages.framing import framing, reframed
+from vegan_tf.training.stages.framing import extent, reframed
 from vegan_tf.training.stages.history import History
 
 
@@ -65,31 +65,31 @@ class ImitationStep(Learner):
         for number, part in enumerate(parts if self.settings.critic_weight else ()):
             if number:
                 edited = self._edit_anew(part)
-            edits, framings = edited
+            edits, extents = edited
             if self.history:
                 edits = self.history.exchange(edits, part["swap"])
-            gradients, of_critic = self._for_critic(part, edits, framings)
+            gradients, of_critic = self._for_critic(part, edits, extents)
             self.critic_optimizer.apply(gradients, self.critic.trainable_variables)
             scalars |= of_critic
         return scalars
 
     def _edit(self, part: dict, logits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The edits as the critic sees them, and their figures' `framing`."""
+        """The edits as the critic sees them, and their figures' `extent`."""
         photos, ground = self._working(part["inputs"]["photo"]), None
         if self.settings.edge_critic:
             # On a fixed black or white ground, a figure's dark or pale parts could pass for ground.
             photos, logits, ground = rescale(photos, self.side), losses.at_edges(logits), part["colour"]
         ver = to_ver(logits, photos.shape[1])
-        return self._view(self.editor(photos, ver, ground)), framing(to_alpha(ver, self.editor.form))
+        return self._view(self.editor(photos, ver, ground)), extent(to_alpha(ver, self.editor.form))
 
-    def _sample(self, part: dict, framings: tf.Tensor) -> tf.Tensor:
+    def _sample(self, part: dict, extents: tf.Tensor) -> tf.Tensor:
         """The samples as the critic sees them."""
         pictures = self._working(part["samples"]["photo"])
         if self.settings.edge_critic:
             alpha = tf.cast(part["samples"]["alpha"], tf.float32) / 255
             pictures = blend(rescale(pictures, self.side), part["colour"], rescale(alpha, self.side))
         elif self.settings.reframe_samples:
-            pictures, alpha = reframed(pictures, self._working(part["samples"]["alpha"]) / 255, framings)
+            pictures, alpha = reframed(pictures, self._working(part["samples"]["alpha"]) / 255, extents)
             pictures = blend(pictures, self.editor.effect(pictures), alpha)
         return self._view(pictures)
 
@@ -133,8 +133,8 @@ class ImitationStep(Learner):
         scalars |= {"loss/generator": loss, "figure_area": average(area)}
         return gradients_of(loss, self.generator, tape), scalars, edited
 
-    def _critic_gradients(self, part: dict, edits: tf.Tensor, framings: tf.Tensor) -> tuple[list[tf.Tensor], Scalars]:
-        samples = self._sample(part, framings)
+    def _critic_gradients(self, part: dict, edits: tf.Tensor, extents: tf.Tensor) -> tuple[list[tf.Tensor], Scalars]:
+        samples = self._sample(part, extents)
         if self.settings.mirror:
             samples, edits = (tf.where(part["mirrored"], each[:, :, ::-1], each) for each in (samples, edits))
         with tf.GradientTape() as tape:
