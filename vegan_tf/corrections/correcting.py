@@ -41,7 +41,7 @@ class Correction:
         logits = corrected_logits(scene, keep, drop, box)
         gained, lost = (logits > 0) & ~scene.figure, (logits <= 0) & scene.figure
         alpha = self._redrawn(logits, gained, lost) if gained.any() or lost.any() else self.figure.copy()
-        if marks.box:
+        if box is not None:
             allowed = self._stretched(grow(gained & ~box, LEEWAY)).copy()
             allowed[top:bottom, left:right] = 255
             np.minimum(alpha, allowed, out=alpha)

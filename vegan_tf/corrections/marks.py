@@ -11,7 +11,7 @@ from vegan_tf.errors import VeganError
 
 Point = tuple[int, int]
 Box = tuple[int, int, int, int]
-Points = Iterable[Sequence[float]] | Sequence[float] | str
+Points = Iterable[Sequence[float] | str] | Sequence[float] | str
 """Pairs of x and y, one such pair, or text such as `"120,80; 40,200"`."""
 
 MOST_CLICKS = 200

@@ -118,7 +118,7 @@ class Outputs:
         return digest.hexdigest()
 
     def shaped(self, result: "Result") -> "Result":
-        result = result.corrected(self.keep, self.drop, self.box)
+        result = result.corrected(self.marks.keep, self.marks.drop, self.marks.box)
         return (result.largest() if self.largest else result).grown(self.grow)
 
     def encode(self, result: "Result", parts: Iterable[str]) -> Iterator[tuple[str, bytes]]:

@@ -74,7 +74,8 @@ class Matcher:
         random, paste = np.random.default_rng(0), pasting.anywhere if self.foreign else pasting.as_framed
         photos = self._session.encoder.of_records(self._probed, self.size).photos.fill(self._session.cluster)
         hosts = list(self._pictures(photos, self._probed))
-        samples = self.cutouts[::2] if len(self.cutouts) >= 2 * SCENES else self.cutouts
+        count = min(len(self.cutouts), SCENES)
+        samples = [self.cutouts[number * len(self.cutouts) // count] for number in range(count)]
         scenes = []
         for number in range(SCENES):
             host, other = (hosts[row] for row in random.integers(len(hosts), size=2))
@@ -98,15 +99,15 @@ class Matcher:
         """The descriptors of the samples' figures, or else of the examples'."""
         shown = self.pasted or self.examples
         assert shown
+        return self.figures_in(shown)
+
+    def figures_in(self, shown: Shown) -> np.ndarray:
         count = len(self.cutouts) if shown.pasted else len(shown.figure)  # later scenes use the samples again
         return self.describe(shown.encoded, shown.figure[:count])
 
     @property
     def sameness(self) -> float:
-        """The mean cosine between two of the `figures`."""
-        if len(self.figures) < 2:
-            return 1.0
-        return float(np.mean((self.figures @ self.figures.T)[np.triu_indices(len(self.figures), 1)]))
+        return sameness_of(self.figures)
 
     def describe(self, photos: Encoded, figures: np.ndarray) -> np.ndarray:
         """The descriptors of the first `PROBES` of `figures` [photos, n, n] that are not empty: [count, channels]."""
@@ -187,6 +188,11 @@ class Matcher:
     def _pictures(photos: Table, records: Records) -> Iterator[Picture]:
         for row, aspect in enumerate(aspects_of(records)):
             yield Picture(Image.fromarray(photos.row(row)["photo"]), float(aspect))
+
+
+def sameness_of(figures: np.ndarray) -> float:
+    """The mean cosine between two of these descriptors."""
+    return float(np.mean((figures @ figures.T)[np.triu_indices(len(figures), 1)])) if len(figures) > 1 else 1.0
 
 
 def layers_of(encoded: Encoded) -> Iterator[np.ndarray]:

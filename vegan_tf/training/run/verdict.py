@@ -7,6 +7,7 @@ import numpy as np
 from vegan_tf.training.engine.learner import head_logits
 from vegan_tf.training.labels.examples import held_out
 from vegan_tf.training.matching.known import at_side, pooled_iou
+from vegan_tf.training.matching.matcher import sameness_of
 from vegan_tf.training.route import Route
 from vegan_tf.training.session import Session
 
@@ -44,8 +45,11 @@ def judge(session: Session, route: Route) -> Verdict:
     found = head_logits(session.model, matcher.probes) > 0
     if not found.any():
         return dataclasses.replace(verdict, likeness=0.0)
-    cosine = float(np.mean(matcher.describe(matcher.probes, found) @ matcher.figures.T))
-    verdict = dataclasses.replace(verdict, likeness=cosine / float(np.clip(matcher.sameness, 1e-3, CLOSEST)))
+    # A sample at another scale than its like in the inputs would make right finds look unlike it.
+    known = matcher.figures_in(matcher.in_place) if route.matches and matcher.in_place else matcher.figures
+    cosine = float(np.mean(matcher.describe(matcher.probes, found) @ known.T))
+    usual = float(np.clip(max(matcher.sameness, sameness_of(known)), 1e-3, CLOSEST))
+    verdict = dataclasses.replace(verdict, likeness=cosine / usual)
     # Samples that were pasted at a size of our choosing, and scribbles, say nothing of the figure's.
     shown = matcher.examples or matcher.pasted
     assert shown

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 from typing import Any, TypeVar
 
 from vegan_tf import storage
@@ -96,11 +97,11 @@ class Settings(
         return {name: (getattr(self, name), masks[name]) for name in used}
 
     @property
-    def _masks_of_examples(self) -> storage.Place:
+    def _masks_of_examples(self) -> str:
         """They may lie beside the photos, as `vegan_serve` saves them."""
         folder = self.examples if isinstance(self.examples, str) else ""
         has_masks = any(name.endswith("_mask.png") for name in storage.listdir(folder))
-        return self.example_masks or (folder if has_masks else "")
+        return os.fspath(self.example_masks) or (folder if has_masks else "")
 
     @property
     def mask_form(self) -> MaskFormat:
