@@ -1,5 +1,7 @@
 """The search for a particular figure, on made-up tokens whose right answer is known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from vegan_tf.binarization.neighbours import settle
+from vegan_tf.training import route
 from vegan_tf.training.matching import critic, pasting, search
 from vegan_tf.training.matching.known import Known, pooled_iou
 from vegan_tf.training.matching.token_space import Patches, unit
@@ -129,3 +132,11 @@ def test_a_window_cuts_the_photo_and_its_features_at_one_place():
 def test_each_sign_of_a_wrong_figure_is_a_doubt():
     assert not Verdict(likeness=0.9, size_ratio=1.3, held_out_iou=0.6).doubts
     assert len(Verdict(likeness=0.1, size_ratio=30, held_out_iou=0.1).doubts) == 3
+
+
+@pytest.mark.parametrize(("of_the_rest", "is_a_part"), [([0.6, 0.8, 0], True), ([0, 1, 0], False)])
+def test_a_find_is_a_part_if_it_is_like_the_rest_of_the_subject(of_the_rest, is_a_part):
+    tokens = np.array([[[1, 0, 0], of_the_rest], [[0, 0, 1], [0, 0, 1]]])
+    matcher = SimpleNamespace(probes=None, describe=lambda _, masks: np.array([tokens[m][0] for m in masks if m.any()]))
+    found, subjects = np.array([[1, 0, 0, 0], [0, 0, 0, 0]], bool), np.array([[1, 1, 0, 0], [0, 0, 1, 1]], bool)
+    assert route._is_a_part(matcher, found, subjects) == is_a_part

@@ -24,6 +24,7 @@ ONE_KIND = 0.33  # the least mean cosine between figures of one kind
 OVERLAP, SOME_OVERLAP = 0.65, 0.5  # the least mean IoU between the finds and the main subjects, if they are the same
 AS_LARGE = 1.3
 MOST_PHOTOS = 0.8
+PART = 0.38  # the least cosine between the mean tokens of a part and of the rest of its object
 SPECK, LARGE = 0.01, 0.04  # shares of a photo
 
 _REASONS = {
@@ -80,7 +81,13 @@ def _decide(session: Session, matcher: Matcher) -> str:
     # Examples say where the figure ends, which is all that the cut would add.
     if matcher.examples:
         return "particular"
-    return "subject" if _is_the_subject(session, matcher) else "apart" if _is_in_every_photo(matcher) else "particular"
+    found = matcher.rough.logits > 0
+    subjects = np.zeros_like(found)
+    if shipped := _on_our_backbone(SHIPPED, session):
+        subjects = at_side(head_logits(shipped, matcher.probes), round(found.shape[1] ** 0.5)) > 0
+    if _is_the_subject(matcher, found, subjects):
+        return "subject"
+    return "apart" if _is_in_every_photo(matcher, found) and not _is_a_part(matcher, found, subjects) else "particular"
 
 
 def _on_our_backbone(name: str, session: Session) -> Generator | None:
@@ -94,20 +101,26 @@ def _on_our_backbone(name: str, session: Session) -> Generator | None:
     return None
 
 
-def _is_in_every_photo(matcher: Matcher) -> bool:
+def _is_in_every_photo(matcher: Matcher, found: np.ndarray) -> bool:
     """Whether samples of several kinds are found large in nearly all inputs. Then the cut serves them best."""
-    if matcher.sameness >= MIXED:
-        return False
-    areas = np.mean(matcher.rough.logits > 0, axis=1)
-    return bool(np.mean(areas > SPECK) >= MOST_PHOTOS and np.median(areas) > LARGE)
+    areas = found.mean(axis=1)
+    return bool(matcher.sameness < MIXED and np.mean(areas > SPECK) >= MOST_PHOTOS and np.median(areas) > LARGE)
 
 
-def _is_the_subject(session: Session, matcher: Matcher) -> bool:
-    """Whether the rough finds are what the shipped model takes for the main subjects. It needs its backbone."""
-    if not (shipped := _on_our_backbone(SHIPPED, session)):
+def _is_a_part(matcher: Matcher, found: np.ndarray, subjects: np.ndarray) -> bool:
+    """Whether the finds are like the rest of the main subjects, as hair is. The cut would then take all of those."""
+    rest = subjects & ~found
+    if not (both := found.any(axis=1) & rest.any(axis=1)).any():
         return False
-    found = matcher.rough.logits > 0
-    subjects = at_side(head_logits(shipped, matcher.probes), round(found.shape[1] ** 0.5)) > 0
+    side = round(found.shape[1] ** 0.5)
+    masks = ((each & both[:, None]).reshape(-1, side, side) for each in (found, rest))
+    finds, others = (matcher.describe(matcher.probes, each) for each in masks)
+    log.debug("cosine to the rest of the subject %.2f", cosine := np.median(np.sum(finds * others, axis=1)))
+    return bool(cosine > PART)
+
+
+def _is_the_subject(matcher: Matcher, found: np.ndarray, subjects: np.ndarray) -> bool:
+    """Whether the rough finds are what the shipped model takes for the main subjects. Both are [photos, patches]."""
     overlap = float(np.mean((found & subjects).sum(axis=1) / np.maximum((found | subjects).sum(axis=1), 1)))
     assert matcher.pasted
     # Matching misses parts of a varied figure, so less overlap will do where the samples have the subjects' size.
