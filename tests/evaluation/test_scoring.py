@@ -296,7 +296,7 @@ def test_vegan_eval_names_a_broken_photo_scores_the_rest_and_fails(tmp_path, fol
 def test_a_browser_draws_each_methods_curve_and_errors(tmp_path, folders):
     evaluate(predictions=tmp_path / "tool", baselines="ellipse", report_dir=tmp_path / "out", **folders)
     quiet = "gpu quic background-networking component-update sync".split()  # noqa: SIM905
-    options = ["--headless", "--no-first-run", "--window-size=1200,1400", *(f"--disable-{name}" for name in quiet)]
+    options = ["--headless", "--no-first-run", "--window-size=1200,2200", *(f"--disable-{name}" for name in quiet)]
     options += ["--no-sandbox"] * (os.geteuid() == 0) + ["--host-resolver-rules=MAP * ~NOTFOUND"]
     places = [f"--user-data-dir={tmp_path}/profile", f"--screenshot={tmp_path}/shot.png", f"{tmp_path}/out/report.html"]
     subprocess.run(["chromium", *options, *places], check=True, capture_output=True, timeout=120)
