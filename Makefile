@@ -24,7 +24,7 @@ demo: install
 
 # Each worker has one core, so further threads would only spin.
 test: .venv/.dev
-	OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

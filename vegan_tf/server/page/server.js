@@ -29,7 +29,7 @@ export async function request(path, body) {
     throw new Error("vegan_serve does not answer. Your marks are kept; start it again, and go on.");
   });
   if (response.status === 401) {
-    await askForToken();
+    if (sessionStorage.getItem("token") === token) await askForToken(); // it may have been given meanwhile
     return request(path, body);
   }
   if (response.ok) return response;
