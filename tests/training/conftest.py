@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -51,7 +53,9 @@ def finished(tiny, scenes, tmp_path_factory, command, as_flags):
     """The folder of an unbroken run with the tiny settings."""
     run = tmp_path_factory.mktemp("finished")
     watched = {"validation": scenes / "test/images", "validation_masks": scenes / "test/flower_masks"}
-    done = command("vegan_train", *as_flags(tiny, run_dir=run, **watched))
+    # Tests that train in this process fill the common cache without oneDNN, which rounds differently.
+    own_cache = {**os.environ, "VEGAN_CACHE_DIR": str(tmp_path_factory.mktemp("own_cache"))}
+    done = command("vegan_train", *as_flags(tiny, run_dir=run, **watched), env=own_cache)
     assert done.returncode == 0, done.stderr
     return run
 

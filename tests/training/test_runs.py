@@ -48,7 +48,10 @@ def assert_same_weights(found, expected, tolerance):
     assert max(np.abs(found[name] - expected[name]).mean() for name in expected) <= tolerance
 
 
-def test_a_run_killed_in_each_stage_ends_with_the_same_weights(tiny, as_flags, command, finished, weights_of, tmp_path):
+def test_a_run_killed_in_each_stage_ends_with_the_same_weights(
+    tiny, as_flags, command, finished, weights_of, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("VEGAN_CACHE_DIR", str(tmp_path / "cache"))
     run = tmp_path / "run"
     arguments = as_flags(tiny, run_dir=run)
     kill_at(run / "checkpoints/0-20.safetensors", start(arguments))

@@ -5,8 +5,9 @@ import hashlib
 import io
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -25,6 +26,7 @@ from vegan_tf.resizing import resize
 log = logging.getLogger(__name__)
 
 Rows = Sequence[int] | np.ndarray
+do_not_convert = tf.autograph.experimental.do_not_convert
 
 LONGEST_SIDE = 640
 SHARD_PHOTOS = 256
@@ -67,8 +69,14 @@ class Records:
         serialized = tf.data.TFRecordDataset(list(map(_for_tensorflow, self.shards)))
         if self.positions is not None:
             wanted = tf.constant(np.bincount(self.positions, minlength=1) > 0)
-            serialized = serialized.take(len(wanted)).enumerate().filter(lambda i, _: wanted[i]).map(lambda _, x: x)
-        return serialized.map(lambda record: tf.io.parse_single_example(record, SCHEMA))
+            numbered = serialized.take(len(wanted)).enumerate()
+            serialized = mapped(numbered.filter(do_not_convert(lambda i, _: wanted[i])), lambda _, record: record)
+        return mapped(serialized, lambda record: tf.io.parse_single_example(record, SCHEMA))
+
+
+def mapped(dataset: tf.data.Dataset, convert: Callable[..., Any], parallel: bool = False) -> tf.data.Dataset:
+    """`dataset.map` without AutoGraph, which is slow to rewrite a function and prints its failures into notebooks."""
+    return dataset.map(do_not_convert(convert), tf.data.AUTOTUNE if parallel else None)
 
 
 def write_records(entries: Sequence[Entry], folder: str) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from vegan_tf.binarization.strips import to_bytes
-from vegan_tf.data.records import Records, decode_photo
+from vegan_tf.data.records import Records, decode_photo, mapped
 from vegan_tf.data.views import take_views, view_box, view_key
 from vegan_tf.models.speed import accelerate
 from vegan_tf.parallel import in_order
@@ -19,9 +19,9 @@ def record_table(kind: str, shaped_by: object, records: Records, convert: Callab
     """A row for each record, made by `convert`."""
 
     def compute(rows: list[int]) -> Iterable[Row]:
-        return records.subset(rows).dataset().map(convert, tf.data.AUTOTUNE).batch(8).prefetch(1)
+        return mapped(records.subset(rows).dataset(), convert, parallel=True).batch(8).prefetch(1)
 
-    return Table(kind, shaped_by, records.keys, records.dataset().map(convert).element_spec, compute)
+    return Table(kind, shaped_by, records.keys, mapped(records.dataset(), convert).element_spec, compute)
 
 
 def derived_table(kind: str, shaped_by: object, sources: list[Table], convert: Callable[[Row], Row]) -> Table:
@@ -69,7 +69,7 @@ def photo_table(records: Records, size: int, views: Sequence[tuple[int, int]] = 
             if group[0, 1]:
                 boxes = np.array([view_box(records.keys[record], view) for record, view in group])
                 given = tf.data.Dataset.zip(given, tf.data.Dataset.from_tensor_slices(boxes))
-            yield from given.map(convert, tf.data.AUTOTUNE).batch(8).prefetch(1)
+            yield from mapped(given, convert, parallel=True).batch(8).prefetch(1)
 
     spec = {"photo": tf.TensorSpec([size, size, 3], tf.uint8)}
     return Table("photos", (), [view_key(records.keys[record], view) for record, view in views], spec, compute)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from vegan_tf.data.records import mapped
 from vegan_tf.training.engine.cluster import Cluster
 
 
@@ -43,6 +44,6 @@ def feed(cluster: Cluster, steps: range, plan: Callable[[int], Any], load: Calla
             return load(tf.nest.pack_sequence_as(structure, shaped))
 
         # Not `from_generator`: it retunes the whole process's allocator, which slows every large array down.
-        return tf.data.Dataset.range(steps.start * local, steps.stop * local).map(batch).prefetch(2 * local)
+        return mapped(tf.data.Dataset.range(steps.start * local, steps.stop * local), batch).prefetch(2 * local)
 
     return iter(cluster.strategy.distribute_datasets_from_function(of_worker))

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 import tensorflow as tf
 
-from vegan_tf.data.records import Records, decode_map, decode_photo
+from vegan_tf.data.records import Records, decode_map, decode_photo, mapped
 from vegan_tf.effects import Effect
 from vegan_tf.errors import VeganError
 from vegan_tf.registry import EFFECTS
@@ -54,7 +54,7 @@ def _shown(records: Records, effect: Effect) -> np.ndarray:
     def test(record: Row) -> tf.Tensor:
         return shows(effect, decode_photo(record), decode_map(record["alpha"]))
 
-    tested = records.dataset().map(test, tf.data.AUTOTUNE).batch(64)
+    tested = mapped(records.dataset(), test, parallel=True).batch(64)
     return np.concatenate(list(tested.as_numpy_iterator()))
 
 

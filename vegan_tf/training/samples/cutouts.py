@@ -5,7 +5,7 @@ import tensorflow as tf
 from PIL import Image
 
 from vegan_tf.binarization.strips import to_bytes
-from vegan_tf.data.records import Records, decode_map, decode_mask, decode_photo
+from vegan_tf.data.records import Records, decode_map, decode_mask, decode_photo, mapped
 from vegan_tf.effects import Effect
 from vegan_tf.resizing import resize
 from vegan_tf.training.cache.digests import code_digest
@@ -45,7 +45,7 @@ def cutouts_of(table: Table) -> list[Picture]:
 
 def aspects_of(records: Records) -> np.ndarray:
     """Each photo's width over its height."""
-    shapes = records.dataset().map(lambda record: _aspect(tf.image.extract_jpeg_shape(record["image"])))
+    shapes = mapped(records.dataset(), lambda record: _aspect(tf.image.extract_jpeg_shape(record["image"])))
     return np.array(list(shapes.as_numpy_iterator()))
 
 

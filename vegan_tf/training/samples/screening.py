@@ -30,7 +30,7 @@ def screen(paths: Sequence[Path], effect: str) -> Iterator[tuple[Path, bool]]:
     """Each photo that can be read, and whether it shows the effect. The others are named in the log."""
     layer = EFFECTS[effect]()
     signature = [tf.TensorSpec([None, None, 3], tf.uint8), tf.TensorSpec([None, None], tf.uint8)]
-    test = tf.function(lambda photo, alpha: shows(layer, photo, alpha), input_signature=signature)
+    test = tf.function(lambda photo, alpha: shows(layer, photo, alpha), input_signature=signature, autograph=False)
     for path in paths:
         try:
             photo = read_photo(path, at_least=2 * SIZE)
