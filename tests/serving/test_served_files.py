@@ -91,9 +91,10 @@ def test_damaged_exif_or_another_pictures_turns_nothing(server):
         assert_masks(ask(server, file), FIGURE)
 
 
-def sixteen_bit_png():
-    rows = b"".join(b"\0" + row.tobytes() for row in (np.asarray(SCENE, np.uint16) * 257).astype(">u2"))
-    header = png_chunk(b"IHDR", struct.pack(">IIBBBBB", *SCENE.size, 16, 2, 0, 0, 0))
+def sixteen_bit_png(times=257, image=SCENE, chunks=b""):
+    rows = b"".join(b"\0" + row.tobytes() for row in (np.asarray(image, np.uint16) * times).astype(">u2"))
+    colour_type = {"L": 0, "RGB": 2, "RGBA": 6}[image.mode]
+    header = png_chunk(b"IHDR", struct.pack(">IIBBBBB", *image.size, 16, colour_type, 0, 0, 0)) + chunks
     return b"\x89PNG\r\n\x1a\n" + header + png_chunk(b"IDAT", zlib.compress(rows)) + png_chunk(b"IEND", b"")
 
 
@@ -116,6 +117,46 @@ def test_each_kind_of_file_gives_the_plain_photos_mask_and_its_own_pixels(server
     assert np.abs(cutout[..., :3] - own)[cutout[..., 3] == 255].max() <= 1
 
 
+@pytest.mark.parametrize("mode", ["RGB", "RGBA"])
+@pytest.mark.parametrize("times", [1, 4, 16, 64, 256])
+def test_data_that_fills_only_part_of_16_bits_is_scaled_to_its_depth(server, times, mode):
+    cutout = ask(server, sixteen_bit_png(times, SCENE.convert(mode)), "cutout")
+    assert cutout.getpixel((60, 40)) == (*RED, 255)
+
+
+def test_a_dark_picture_of_16_bits_stays_dark(server):
+    grey = Image.fromarray(np.tile(np.arange(40, dtype=np.uint8), (20, 1)))
+    for file in (sixteen_bit_png(257, grey), sixteen_bit_png(258, grey, png_chunk(b"sRGB", b"\0"))):
+        assert np.abs(np.asarray(ask(server, file, "edit"), int)[..., 0] - grey).max() <= 1
+
+
+def test_linear_light_comes_back_in_srgb(server):
+    file = sixteen_bit_png(257, Image.new("L", (20, 20), 128), png_chunk(b"gAMA", struct.pack(">I", 100_000)))
+    assert ask(server, file, "edit").getpixel((9, 9)) == (188, 188, 188)  # 255 * (1.055 * 0.502 ** (1 / 2.4) - 0.055)
+
+
+ADOBE_RGB = png_chunk(b"cHRM", struct.pack(">8I", 31270, 32900, 64000, 33000, 21000, 71000, 15000, 6000))
+OLD_MAC = png_chunk(b"gAMA", struct.pack(">I", 55556))
+TAGS = {
+    "PQ": png_chunk(b"cICP", bytes([9, 16, 0, 1])),
+    "HLG": png_chunk(b"cICP", bytes([9, 18, 0, 1])),
+    "P3 before a gamma": png_chunk(b"cICP", bytes([12, 13, 0, 1])) + OLD_MAC,
+    "narrow and linear": png_chunk(b"cICP", bytes([1, 8, 0, 0])),
+    "unknown codes": png_chunk(b"cICP", bytes([200, 200, 0, 1])),
+    "chromaticities": ADOBE_RGB + OLD_MAC,
+    "sRGB before those": png_chunk(b"sRGB", b"\0") + ADOBE_RGB + OLD_MAC,
+}
+
+
+@pytest.mark.parametrize("name", TAGS)
+def test_colour_tags_are_read_as_vegan_segment_reads_them(server, name):
+    scene = Image.fromarray(np.where(FIGURE[..., None], (200, 80, 60), (60, 120, 90)).astype(np.uint8))
+    plain = saved(scene)
+    for file in (plain[:33] + TAGS[name] + plain[33:], sixteen_bit_png(257, scene, TAGS[name])):
+        *served, alpha = ask(server, file, "cutout").getpixel((60, 40))
+        assert alpha == 255 and np.abs(served - read_photo(file).pixels[40, 60].astype(int)).max() <= 1
+
+
 @pytest.mark.parametrize(("mode", "kind"), [("L", "JPEG"), ("L", "PNG"), ("LA", "PNG"), ("I;16", "PNG")])
 def test_grey_keeps_its_levels(server, mode, kind):
     levels = np.tile(np.arange(200), (50, 1))
@@ -127,7 +168,6 @@ def test_grey_keeps_its_levels(server, mode, kind):
 def test_pngsuite_is_read_as_vegan_segment_reads_it(server, data):
     for path in sorted((data / "formats" / "png").glob("*.png")):
         file = path.read_bytes()
-        file = file[:33] + file[49:] if file[37:41] == b"gAMA" else file  # the served graph applies no gamma
         photo, edit = read_photo(file), ask(server, file, "edit")
         served, alpha = np.asarray(edit.convert("LA"), int).transpose(2, 0, 1)
         assert (alpha == (255 if photo.alpha is None else photo.alpha)).all(), path.name

@@ -143,11 +143,16 @@ def _checked(array: np.ndarray) -> np.ndarray:
 
 def _callers_image(image: Image.Image) -> Stored:
     """One that has yet to load is read from its file, which has depth and colour tags that Pillow would drop."""
-    unread = isinstance(image, ImageFile.ImageFile) and image.tile and not image.tell()
+    # Pillow lets go of the file as it loads a still picture. Only its tiles tell whether it has loaded an animation.
+    unread = isinstance(image, ImageFile.ImageFile) and (image.tile or _is_still_avif(image)) and not image.tell()
     if unread and image.format in ("PNG", "AVIF", "TIFF") and (file := getattr(image, "fp", None)):
         file.seek(0)
         return PictureFile(io.BytesIO(file.read())).read()
     return from_image(image)
+
+
+def _is_still_avif(image: Image.Image) -> bool:
+    return image.format == "AVIF" and not getattr(image, "is_animated", False)
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from vegan_tf.export import headers
 from vegan_tf.export.headers import JPEG, OTHER, PNG
+from vegan_tf.export.png_levels import decode_png
 
 _BYTES = [bytes([value]) for value in range(256)]
 _CRC_TABLE = [zlib.crc32(byte, 0xFFFFFFFF) ^ 0xFFFFFFFF for byte in _BYTES]
@@ -28,11 +29,10 @@ def decode(data: tf.Tensor, kind: tf.Tensor, metadata: headers.Metadata) -> tf.T
     """The upright picture: uint8 [h, w, 3], or [h, w, 4] with an alpha."""
     decoders = [
         lambda: tf.io.decode_jpeg(data, channels=3, dct_method="INTEGER_ACCURATE"),  # as Pillow decodes
-        lambda: tf.io.decode_png(data, channels=3),
+        lambda: decode_png(data, metadata),
         lambda: tf.raw_ops.DecodeWebP(contents=data)[0],
-        lambda: tf.io.decode_png(data, channels=4),  # would make an opaque PNG of under 8 bits transparent
     ]
-    picture = tf.switch_case(tf.where(tf.equal(kind, PNG) & metadata.png_alpha, 3, kind), decoders)
+    picture = tf.switch_case(kind, decoders)
     orientation = metadata.orientation
     picture = tf.transpose(picture, tf.where(orientation > 4, [1, 0, 2], [0, 1, 2]))
     flips = tf.reduce_any(tf.equal(orientation, [[3, 4, 7, 8], [2, 3, 6, 7]]), axis=1)  # of rows, and of columns
@@ -50,12 +50,13 @@ def encode_jpeg(picture: tf.Tensor, segment: tf.Tensor) -> tf.Tensor:
     return _insert(tf.io.encode_jpeg(picture, quality=95, chroma_downsampling=False), 20, segment)
 
 
-def rgb_profile(data: tf.Tensor, kind: tf.Tensor, chunk: tf.Tensor) -> tf.Tensor:
-    """`chunk`, the file's colour profile in its framing, if it is an RGB one; else nothing."""
+def rgb_profile(data: tf.Tensor, kind: tf.Tensor, metadata: headers.Metadata) -> tf.Tensor:
+    """The file's colour profile in its framing, if it is an RGB one that no cICP chunk overrides; else nothing."""
+    chunk = metadata.profile
     space = headers.part(chunk, _profile_start(kind) + 16, 4)
     # A PNG's profile is compressed, but must fit the colour type.
     in_colour = tf.reduce_any(tf.equal(headers.part(data, 25, 1), [b"\2", b"\3", b"\6"]))
-    is_rgb = tf.where(tf.equal(kind, PNG), in_colour, tf.equal(space, b"RGB "))
+    is_rgb = tf.where(tf.equal(kind, PNG), in_colour & tf.equal(metadata.png_colour[0], b""), tf.equal(space, b"RGB "))
     return tf.where(is_rgb & (tf.strings.length(chunk) <= _MAX_PROFILE), chunk, b"")
 
 

@@ -17,6 +17,7 @@ class Metadata(NamedTuple):
     orientation: tf.Tensor  # EXIF's, 1 to 8
     profile: tf.Tensor  # the whole chunk that holds the ICC profile, or empty
     png_alpha: tf.Tensor  # of a PNG: whether it has an alpha channel or a transparent colour
+    png_colour: tf.Tensor  # of a PNG: its whole cICP, sRGB, gAMA and cHRM chunks, each of which may be empty
 
 
 def format_of(data: tf.Tensor) -> tf.Tensor:
@@ -68,6 +69,7 @@ def read_metadata(data: tf.Tensor, kind: tf.Tensor) -> Metadata:
         orientation=tf.where(orientation <= 8, orientation, 1),
         profile=chunk(b"ICC_PROFILE\0\1\1", b"iCCP", b"ICCP"),
         png_alpha=(_bytes(data, 25, 1)[0] >= 4) | tf.reduce_any(tf.equal(part(heads, 4, 4), b"tRNS")),
+        png_colour=tf.stack([chunk(tag, tag, tag) for tag in (b"cICP", b"sRGB", b"gAMA", b"cHRM")]),
     )
 
 
@@ -131,6 +133,11 @@ def part(data: tf.Tensor, start: int | tf.Tensor, length: int | tf.Tensor = -1) 
     """`data[start : start + length]` as in Python: short or empty past the end, where `substr` would fail."""
     start = tf.minimum(start, tf.strings.length(data))
     return tf.strings.substr(data, start, length + tf.zeros_like(start))
+
+
+def numbers(data: tf.Tensor, start: int, count: int, size: int = 1) -> tf.Tensor:
+    """So many big-endian numbers of `size` bytes: int64 [count], zero past the end."""
+    return _little_endian(tf.reshape(_bytes(data, start, count * size), [count, size])[:, ::-1])
 
 
 def _bytes(data: tf.Tensor, start: int, length: int) -> tf.Tensor:

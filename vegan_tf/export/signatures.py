@@ -69,7 +69,7 @@ def build_signatures(generator: Generator, max_megapixels: int) -> dict[str, Sig
         metadata = headers.read_metadata(data, kind)
         pixels, own_alpha, flat = _split_alpha(coding.decode(data, kind, metadata))
         alpha, score = pipeline.find(flat, own_alpha, lambda small: ver(small)["ver"], settings)
-        profile = coding.rgb_profile(data, kind, metadata.profile)
+        profile = coding.rgb_profile(data, kind, metadata)
         return _Segmented(pixels, own_alpha, flat, alpha, score, profile)
 
     cut_out = _traced(RGB, ALPHA, ALPHA)(pipeline.cutout)

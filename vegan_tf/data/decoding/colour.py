@@ -1,9 +1,13 @@
-"""Colour that a file states by a profile, by the code points of ITU-T H.273, or by PNG's gamma and chromaticities."""
+"""Colour that a file states by a profile, by the code points of ITU-T H.273, or by PNG's gamma and chromaticities.
+
+A function that takes `ops` also computes in the served graph, where that is TensorFlow.
+"""
 
 import contextlib
 import dataclasses
 import functools
 import io
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageCms
@@ -17,6 +21,12 @@ WHITE_NITS = 203
 
 KNEE = 0.6
 """Light up to this share of white is kept; the rest is pressed together to make room for highlights."""
+
+PEAK_PERCENTILE, PEAK_SAMPLES = 99.5, 512
+PLAIN_POWER, POWER_SLACK = 2.2, 0.05
+"""This is how files that know only powers say sRGB."""
+SRGB_SLACK = 0.002
+STEPS = 1 << 14
 
 _D65 = (0.3127, 0.3290)
 _P3 = (0.680, 0.320, 0.265, 0.690, 0.150, 0.060)
@@ -35,7 +45,6 @@ _PRIMARIES = {  # x and y of white, red, green and blue
 _POWERS = {4: 2.2, 5: 2.8, 8: 1.0, 17: 2.6}
 _BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
 _LUMINANCE = np.array([0.2627, 0.6780, 0.0593], np.float32)
-_STEPS = 1 << 14
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,29 +63,37 @@ class ColourTags:
 
     @property
     def is_srgb(self) -> bool:
-        return self.full_range and not self.is_hdr and not _power(self) and _matrix(self) is None
+        return self.full_range and not self.is_hdr and not self.exponent and _matrix(self) is None
+
+    @property
+    def exponent(self) -> float | None:
+        power = self.power or _POWERS.get(self.transfer)
+        return power if power and abs(power - PLAIN_POWER) > POWER_SLACK else None
+
+    @property
+    def points(self) -> tuple[float, ...]:
+        return self.chromaticities or _PRIMARIES.get(self.primaries, _PRIMARIES[1])
 
 
 def to_srgb(levels: np.ndarray, tags: ColourTags, bits: int | None = None) -> np.ndarray:
     """Unsigned levels, [h, w] or [h, w, 3], of `bits` (default: their type's), as uint8 sRGB [h, w, 3]."""
     top = (1 << (bits or 8 * levels.itemsize)) - 1
     signal = np.arange(top + 1) / top
-    table = _light(signal if tags.full_range else np.clip((signal * 255 - 16) / 219, 0, 1), tags).astype(np.float32)
+    table = light_of(signal if tags.full_range else widened(signal), tags).astype(np.float32)
     matrix = _matrix(tags)
     levels = np.broadcast_to(np.atleast_3d(levels), (*levels.shape[:2], 3))
 
     def linear(part: np.ndarray) -> np.ndarray:
-        light = table[part]
-        if tags.transfer == HLG:  # as a display of 1,000 nits shows it (ITU-R BT.2100)
-            light *= (light @ _LUMINANCE)[..., None] ** 0.2 * (1000 / WHITE_NITS)
+        light = displayed(table[part]) if tags.transfer == HLG else table[part]
         return light if matrix is None else light @ matrix.T
 
-    step = max(levels.shape[:2]) // 512 + 1
-    peak = float(np.percentile(linear(levels[::step, ::step]).max(axis=-1), 99.5)) if tags.is_hdr else 1
+    step = max(levels.shape[:2]) // PEAK_SAMPLES + 1
+    peak = float(np.percentile(linear(levels[::step, ::step]).max(axis=-1), PEAK_PERCENTILE)) if tags.is_hdr else 1
 
     def rows_of(first: int, last: int) -> np.ndarray:
-        light = _rolled_off(linear(levels[first:last]), peak)
-        return _encoding()[(light.clip(0, 1) * _STEPS + 0.5).astype(np.uint16)]
+        light = linear(levels[first:last])
+        light = light * roll_off(light.max(axis=-1, keepdims=True), peak) if peak > 1 else light
+        return encoding()[(light.clip(0, 1) * STEPS + 0.5).astype(np.uint16)]
 
     return join_rows(rows_of, *levels.shape)
 
@@ -96,51 +113,61 @@ def to_rgb(image: Image.Image, profile: bytes | None) -> tuple[Image.Image, byte
     return image if image.mode == "RGB" else image.convert("RGB"), kept
 
 
-def _power(tags: ColourTags) -> float | None:
-    """None for 2.2, which is how files that know only powers say sRGB."""
-    power = tags.power or _POWERS.get(tags.transfer)
-    return power if power and abs(power - 2.2) > 0.05 else None
+def widened(signal: Any, ops: Any = np) -> Any:
+    """A signal in 0..1 that keeps to video's narrow range, at the full one."""
+    return ops.minimum(ops.maximum((signal * 255 - 16) / 219, 0.0), 1.0)
 
 
-def _light(signal: np.ndarray, tags: ColourTags) -> np.ndarray:
+def light_of(signal: Any, tags: ColourTags, ops: Any = np) -> Any:
     """With white at 1; for HLG, the scene's light in 0..1."""
     if tags.transfer == PQ:
         root = signal ** (32 / 2523)
-        return (np.maximum(root - 107 / 128, 0) / (2413 / 128 - 299 / 16 * root)) ** (8192 / 1305) * 1e4 / WHITE_NITS
+        share = ops.maximum(root - 107 / 128, 0.0) / (2413 / 128 - 299 / 16 * root)
+        return share ** (8192 / 1305) * 1e4 / WHITE_NITS
     if tags.transfer == HLG:
-        return np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12)
-    if power := _power(tags):
-        return signal**power
-    return np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
+        bright = (ops.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
+        return ops.where(signal <= 0.5, signal**2 / 3, bright)
+    if tags.exponent:
+        return signal**tags.exponent
+    return ops.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
 
 
-def _rolled_off(light: np.ndarray, peak: float) -> np.ndarray:
-    """Reinhard's curve above the knee, which takes `peak` to white and keeps each pixel's hue."""
-    if peak <= 1:
-        return light
-    brightest = np.maximum(light.max(axis=-1, keepdims=True), KNEE)
+def displayed(light: Any) -> Any:
+    """HLG's light [h, w, 3] as a display of 1,000 nits shows it (ITU-R BT.2100)."""
+    return light * ((light @ _LUMINANCE[:, None]) ** 0.2 * (1000 / WHITE_NITS))
+
+
+def roll_off(brightest: Any, peak: Any, ops: Any = np) -> Any:
+    """The gain of pixels with this brightest channel: Reinhard's curve above the knee, which takes `peak` to white."""
+    brightest = ops.maximum(brightest, KNEE)
     over, room = (brightest - KNEE) / (1 - KNEE), (peak - KNEE) / (1 - KNEE)
-    return light * ((KNEE + (1 - KNEE) * over * (1 + over / room**2) / (1 + over)) / brightest)
+    return (KNEE + (1 - KNEE) * over * (1 + over / room**2) / (1 + over)) / brightest
 
 
 @functools.cache
-def _encoding() -> np.ndarray:
-    light = np.arange(_STEPS + 1) / _STEPS
+def encoding() -> np.ndarray:
+    """sRGB's level for each of `STEPS` steps of light."""
+    light = np.arange(STEPS + 1) / STEPS
     return (255 * np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)).round().astype("u1")
 
 
+def conversion(points: Any, ops: Any = np) -> Any:
+    """From linear RGB with these eight chromaticities, in float64, to sRGB's."""
+    return ops.linalg.solve(_to_cones(np.array(_PRIMARIES[1]), np), _to_cones(points, ops))
+
+
 def _matrix(tags: ColourTags) -> np.ndarray | None:
-    """From the file's linear RGB to sRGB's; None if they are the same, or the file's make no sense."""
-    points = tags.chromaticities or _PRIMARIES.get(tags.primaries, _PRIMARIES[1])
-    if len(points) != 8 or min(points[1::2]) <= 0 or np.allclose(points, _PRIMARIES[1], atol=0.002):
+    """The file's `conversion`; None if it has sRGB's primaries, or ones that make no sense."""
+    points = tags.points
+    if len(points) != 8 or min(points[1::2]) <= 0 or np.allclose(points, _PRIMARIES[1], atol=SRGB_SLACK):
         return None
     with contextlib.suppress(np.linalg.LinAlgError):
-        return np.linalg.solve(_to_cones(_PRIMARIES[1]), _to_cones(points)).astype(np.float32)
+        return conversion(np.array(points)).astype(np.float32)
     return None
 
 
-def _to_cones(points: tuple[float, ...]) -> np.ndarray:
+def _to_cones(points: Any, ops: Any) -> Any:
     """From linear RGB to Bradford's cone responses, adapted so that white gives 1 in each."""
-    x, y = np.reshape(points, (4, 2)).T
-    cones = _BRADFORD @ np.stack([x / y, np.ones(4), (1 - x - y) / y])
-    return cones[:, 1:] * np.linalg.solve(cones[:, 1:], cones[:, 0]) / cones[:, :1]
+    x, y = points[::2], points[1::2]
+    cones = ops.matmul(_BRADFORD, ops.stack([x, y, 1 - x - y]) / y)
+    return cones[:, 1:] * ops.linalg.solve(cones[:, 1:], cones[:, :1])[:, 0] / cones[:, :1]

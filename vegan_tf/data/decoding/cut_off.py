@@ -38,7 +38,7 @@ def mended(data: bytes, size: tuple[int, int]) -> Image.Image:
         raise VeganError(f"it is cut off, and {missing.mean():.0%} of its picture is missing")
 
     side = _BLOCK // round(JpegImagePlugin.JpegImageFile(io.BytesIO(data)).width / image.width)
-    for top, left in (np.argwhere(missing[1:]) + np.array([1, 0])) * side:
+    for top, left in ((np.argwhere(missing[1:]) + np.array([1, 0])) * side).tolist():
         image.paste(image.crop((left, top - 1, left + side, top)).resize((side, side)), (left, top))
     return image
 

@@ -11,7 +11,7 @@ from PIL import Image, ImageFile, PngImagePlugin
 
 from vegan_tf.data.decoding import cut_off, structure
 from vegan_tf.data.decoding.colour import HLG, PQ, ColourTags
-from vegan_tf.data.decoding.stored import NeedsExtra, Stored, check_size, from_image
+from vegan_tf.data.decoding.stored import NeedsExtra, Stored, check_size, from_image, packing_of
 from vegan_tf.errors import VeganError
 
 _PILLOWS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "GIF", "JPEG2000", "PPM")
@@ -98,10 +98,11 @@ class PictureFile:
 
         def unpacked(packing: str) -> np.ndarray:
             image = PngImagePlugin.PngImageFile(io.BytesIO(self._data))
-            image.tile = [tile._replace(args=packing) for tile in image.tile]
+            (tile,) = image.tile
+            image.tile = [tile._replace(args=(packing, *tile.args[1:]) if isinstance(tile.args, tuple) else packing)]
             return np.asarray(image)
 
-        packing = str(self._image.tile[0].args) if self._image.tile else ""
+        packing = packing_of(self._image)
         if packing == "LA;16B":
             return unpacked("RGBA").view(">u2").astype(np.uint16)
         if packing in ("RGB;16B", "RGBA;16B"):

@@ -61,7 +61,7 @@ def from_array(values: np.ndarray, orientation: int = 1, bits: int | None = None
 def from_image(image: Image.Image, deep: np.ndarray | None = None, tags: ColourTags | None = None) -> Stored:
     """`deep` holds the image's 16-bit values, where Pillow keeps only 8. `tags` count before all else."""
     check_size(*image.size)
-    packing = str(image.tile[0].args) if getattr(image, "tile", None) else ""  # type: ignore[attr-defined]
+    packing = packing_of(image)
     turned = image.format == "TIFF" and orientation_of(image) > 4  # Pillow turns a TIFF as it loads it
     image.load()
     info, orientation = image.info, orientation_of(image)
@@ -82,6 +82,12 @@ def from_image(image: Image.Image, deep: np.ndarray | None = None, tags: ColourT
         dpi=upright_dpi(info.get("dpi", (0, 0)), turned or orientation > 4),
         duration=info["duration"] / 1000 if "duration" in info else None,
     )
+
+
+def packing_of(image: Image.Image) -> str:
+    """How the file of an image that has yet to load packs its pixels, such as `RGB;16B`."""
+    arguments = tiles[0].args if (tiles := getattr(image, "tile", None)) else ""
+    return str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)
 
 
 def upright(values: np.ndarray, orientation: int) -> np.ndarray:
@@ -115,8 +121,9 @@ def _tags(info: dict) -> ColourTags | None:
 def _split_alpha(image: Image.Image, packing: str) -> Stored:
     key = image.info.get("transparency")
     if key is not None and image.mode in ("L", "RGB"):
-        # Pillow brings the pixels to 8 bits, and leaves the transparent colour at the file's depth.
-        key = np.array(key) * {"L;2": 85, "L;4": 17}.get(packing, 1) // (256 if np.max(key) > 255 else 1)
+        # Pillow brings the pixels to 8 bits, and may leave the transparent colour at the file's depth.
+        step = {"L;2": 85, "L;4": 17}.get(packing, 1)
+        key = np.array(key) * (step if np.max(key) < step else 1) // (256 if np.max(key) > 255 else 1)
         return Stored(image, _keyed(image, key))
     if not image.has_transparency_data:
         return Stored(image)

@@ -137,8 +137,8 @@ def reader(*groups: Sequence[Table]) -> Callable[[tf.Tensor | Rows], Row]:
 
     def read_tensors(rows: tf.Tensor | Rows) -> Row:
         found = tf.nest.flatten(tf.numpy_function(read, [rows], [spec.dtype for spec in specs.values()]))
-        arrays = zip(specs, found, strict=True)
-        return {name: tf.ensure_shape(array, [len(rows), *specs[name].shape]) for name, array in arrays}
+        arrays, count = zip(specs, found, strict=True), tf.convert_to_tensor(rows).shape[0]
+        return {name: tf.ensure_shape(array, [count, *specs[name].shape]) for name, array in arrays}
 
     return read_tensors
 
