@@ -47,6 +47,10 @@ def of_another_kind(inputs: Patches, logits: np.ndarray, known: Known) -> np.nda
     one_sided = np.std(found[solid] @ first) > NARROWER * np.std(samples @ first)
     if not (two_kinds and one_sided and np.corrcoef(sureness, scores[solid])[0, 1] > AGREED):
         return np.zeros(len(logits), bool)
+    # Size and ground must not pass for a second kind. But where there are two, they help to tell them apart.
+    whole = descriptors(inputs, weights)
+    whole -= whole[solid].mean(axis=0)
+    scores = whole @ _sharpened((sureness - sureness.mean()) @ whole[solid], whole[solid])
     return (scores < -MARGIN) & (areas > 0)
 
 
