@@ -10,6 +10,7 @@ TO_SEGMENT = [
     "absl-py>=2.1",
     "filelock>=3.13",
     "huggingface_hub>=1.0",
+    "isal>=1.7",
     "numpy>=2.0",
     "onnxruntime>=1.22",
     "pillow>=12.0",
@@ -54,7 +55,7 @@ setup(
     extras_require={
         "cuda": ["tensorflow[and-cuda]>=2.22,<2.23"],
         "heic": ["pillow-heif"],
-        "video": ["av>=18.1", "opencv-python-headless>=4.10"],
+        "video": ["av>=19.2", "opencv-python-headless>=4.10"],
         "serve": ["cachetools>=5.3", "fastapi>=0.115", "python-multipart>=0.0.18", "uvicorn>=0.30"],
         "grabcut": ["opencv-python-headless"],
         "onnx": [],  # all of it is in the full install

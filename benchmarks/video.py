@@ -91,7 +91,7 @@ def seconds(line: list) -> float:
 
 def decoded(path):
     with av.open(str(path)) as file:
-        file.streams.video[0].thread_type = "AUTO"
+        file.streams.video[0].codec_context.thread_type = "AUTO"
         yield from (frame.to_image() for frame in file.decode(video=0))
 
 
@@ -101,7 +101,8 @@ def encode(images, path) -> None:
         stream = file.add_stream("libx264", 24, {"preset": "superfast", "crf": "20", "bf": "0"})
         for number, image in enumerate(images):
             if not number:
-                stream.width, stream.height, stream.thread_type = *image.size, "AUTO"
+                encoder = stream.codec_context
+                encoder.width, encoder.height, encoder.thread_type = *image.size, "AUTO"
             file.mux(stream.encode(av.VideoFrame.from_image(image)))
         file.mux(stream.encode())
 

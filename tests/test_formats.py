@@ -77,3 +77,14 @@ def test_a_model_with_its_own_generator_and_effect_needs_neither_module(stored, 
     photo[16:48, 16:48] = (220, 30, 40)  # the generator finds what is red, and the effect halves the rest
     edit = Segmenter.load(stored / "own_modules", binarization=binarization)(photo).edit()
     assert (edit.getpixel((32, 32)), edit.getpixel((2, 2))) == ((220, 30, 40), (10, 100, 30))
+
+
+@pytest.mark.parametrize(
+    ("stored", "model", "absent"), [(2, "own_modules", 1), (3, "model", 0.125)], indirect=["stored"]
+)
+def test_a_model_knows_how_often_its_figure_is_absent_from_version_3_on(stored, model, absent):
+    segmenter = Segmenter.load(stored / model)
+    assert segmenter.settings.absent == absent
+    if absent < 1:
+        empty = segmenter(np.full((64, 64, 3), (20, 200, 60), np.uint8))
+        assert empty.score == pytest.approx(0.5 * 10 / np.log(1e6), abs=0.01)  # its logit for this green is -10

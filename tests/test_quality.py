@@ -56,6 +56,12 @@ def test_an_empty_mask_scores_by_its_firmness_unless_a_main_subject_was_sought(p
     assert (figure[0].numpy(), subject[0].numpy()) == pytest.approx((expected, 0), abs=1e-3)
 
 
+@pytest.mark.parametrize(("absent", "expected"), [(0.5, 1), (0.125, 0.5), (0.0, 0.25)])
+def test_an_empty_mask_is_doubted_where_nearly_every_input_had_the_figure(absent, expected):
+    alpha = np.zeros((1, 112, 112, 1), np.float32)
+    assert pipeline.score(2 * alpha - 1, alpha, ModelSettings(absent=absent))[0].numpy() == pytest.approx(expected)
+
+
 def test_a_particular_figure_scores_by_how_firmly_it_is_held():
     alphas = np.zeros((2, 112, 112, 1), np.float32)
     alphas[0, 28:84, 28:84], alphas[1, 28:84, 28:84] = 1000 / 1001, 1

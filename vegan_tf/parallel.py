@@ -1,7 +1,9 @@
 """Work on several photos at once, so that decoding and encoding overlap with the model."""
 
 import collections
+import ctypes
 import os
+import platform
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
@@ -19,6 +21,14 @@ def cores() -> int:
 
 def default_workers() -> int:
     return min(cores(), 8)
+
+
+def return_large_blocks() -> None:
+    """For a command, as it sets the whole process: glibc would let each thread keep its largest photo's scratch."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
+        libc.mallopt(mmap_threshold, 12_000_000)
+        libc.mallopt(trim_threshold, 32_000_000)
 
 
 def in_order(

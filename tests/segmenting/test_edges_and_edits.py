@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 import scipy.ndimage
@@ -11,6 +13,7 @@ from vegan_tf import Segmenter, VeganError
 from vegan_tf.binarization.strips import Strip
 from vegan_tf.data.photos import read_photo
 from vegan_tf.inference import pipeline
+from vegan_tf.inference.encoding import encode
 from vegan_tf.inference.growing import grow
 from vegan_tf.models.saving import load_model
 from vegan_tf.registry import EFFECTS
@@ -164,3 +167,17 @@ def test_the_box_holds_the_figure_and_its_margin(segmenter):
     assert result.box() == pytest.approx((26, 18, 87, 79), abs=1)
     assert result.box(30) == pytest.approx((0, 0, 117, 109), abs=1)
     assert segmenter(Image.new("RGB", (40, 30), GREEN)).box() is None
+
+
+@given(
+    shape=st.tuples(st.integers(1, 700), st.integers(1, 700), st.sampled_from([1, 3, 4])),
+    dpi=st.sampled_from([None, (300, 72)]),
+)
+def test_our_png_is_read_back_exactly(shape, dpi):
+    image = Image.fromarray(np.random.default_rng(0).integers(0, 256, shape[: 3 - (shape[2] == 1)], np.uint8))
+    image.info.update(icc_profile=b"any profile", dpi=dpi)
+    Image.open(io.BytesIO(file := encode(image, "png"))).verify()
+    read = Image.open(io.BytesIO(file))
+    assert (read.mode, read.size, read.tobytes()) == (image.mode, image.size, image.tobytes())
+    assert read.info["icc_profile"] == b"any profile"
+    assert read.info.get("dpi") == (dpi and pytest.approx(dpi, abs=0.02))

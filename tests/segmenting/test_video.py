@@ -25,7 +25,7 @@ def film(path, rotation=0, sound="aac", matrix="ITU601", tag=5):
     with av.open(path, "w", container_options={"movflags": "+faststart"}) as file:
         video = file.add_stream("libx264", 25, {"crf": "8", "bf": "0"}, time_base=Fraction(1, 1000))
         audio = file.add_stream(sound, 44100, layout="mono")
-        video.height, video.width = np.rot90(TRUTHS[0], -rotation // 90).shape
+        video.codec_context.height, video.codec_context.width = np.rot90(TRUTHS[0], -rotation // 90).shape
         video.codec_context.colorspace = tag
         video.set_display_rotation(rotation)
         for time, truth in zip(TIMES, TRUTHS, strict=True):
@@ -42,7 +42,7 @@ def film(path, rotation=0, sound="aac", matrix="ITU601", tag=5):
 def pitch_and_seconds(path):
     with av.open(path) as file:
         wave = np.concatenate([frame.to_ndarray()[0] for frame in file.decode(audio=0)])
-        seconds = len(wave) / file.streams.audio[0].rate
+        seconds = len(wave) / file.streams.audio[0].codec_context.rate
     return np.abs(np.fft.rfft(wave)).argmax() / seconds, seconds
 
 
@@ -115,12 +115,18 @@ def test_a_video_that_fails_leaves_nothing_and_stops_nothing(run, monkeypatch):
     def interrupted(_, result, kind):
         if next(drawn, None) is None:
             raise KeyboardInterrupt
-        return result.cutout()
+        return np.asarray(result.cutout())
 
     monkeypatch.setattr(clips.Clip, "_picture", interrupted)
     with pytest.raises(KeyboardInterrupt):
         run("in/a.mp4", grow=2)
     assert sorted(os.listdir("out/cutout")) == ["a.webm", "b.png"] and Path("out/cutout/a.webm").read_bytes() == before
+
+
+def test_a_title_in_an_old_encoding_stops_nothing(tmp_path):
+    film(path := str(tmp_path / "a.mp4"))
+    Path(path).write_bytes(Path(path).read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    assert len(list(Video(path))) == len(TIMES)
 
 
 def test_one_video_goes_to_one_file_that_can_hold_it(run, segmenter):

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import nbclient
 import nbformat
+import pytest
 
 from vegan_tf import Review, Segmenter, evaluate
 from vegan_tf.data.scenes import write_scenes
@@ -33,3 +34,4 @@ def test_the_example_notebook_labels_a_part_which_some_scenes_lack(tmp_path):
     assert (review.route, review.doubts, len(review.worth_marking)) == ("figure", [], 8)
     assert set(review.no_figure) <= {f"{number:04d}.png" for number in range(4, 30, 5)}
     assert len(review.no_figure) >= 4
+    assert model.settings.absent == pytest.approx(len(review.no_figure) / 30, abs=1e-3)

@@ -17,6 +17,7 @@ from vegan_tf.inference.filing.ledger import SCORES
 from vegan_tf.inference.outputs import ALL_FORMATS, KINDS, Outputs
 from vegan_tf.inference.single import segment_one
 from vegan_tf.inference.watching import watch
+from vegan_tf.parallel import return_large_blocks
 from vegan_tf.registry import EFFECTS
 from vegan_tf.video.extra import is_video
 
@@ -67,6 +68,7 @@ def _segment(values: flags.FlagValues, photos: list[str]) -> int:
     if not photos:
         raise VeganError("give photos or folders, or - for standard input; see --help")
     Image.MAX_IMAGE_PIXELS = None  # the reader has its own limit; Pillow's lower one would stop large TIFFs and crops
+    return_large_blocks()
     outputs, load = _outputs(values), functools.partial(model_flags.load, values)
     if outputs.marks and (len(photos) > 1 or not _is_one_picture(photos[0]) or values.watch):
         raise VeganError("--keep, --drop and --box mark one photo, and not several, a folder or a video")

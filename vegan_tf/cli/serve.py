@@ -56,15 +56,15 @@ def _serve(values: flags.FlagValues, folders: list[str]) -> None:
     saved = [Path(place).expanduser() for place in (values.examples, values.example_masks or values.examples)]
     if taken := [place for place in saved if place.is_file()]:
         raise VeganError(f"{taken[0]} is a file, and examples are saved in a folder")
-    examples, token = Examples(*saved), _token(values.token or os.environ.get("VEGAN_TOKEN"), values.host)
+    examples, given = Examples(*saved), values.token or os.environ.get("VEGAN_TOKEN")
+    token = _token(given, values.host)
     album = Album(Path(folders[0]).expanduser() if folders else None, examples)
     with _listening(values.host, values.port) as listener:
         workers = values.workers or default_workers()
         app = make_app(Workshop(model_flags.load(values), workers), album, examples, token, workers + values.queue)
         name = {"0.0.0.0": "localhost", "::": "localhost"}.get(values.host, values.host)
         address = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}/"
-        is_new = token not in (values.token, os.environ.get("VEGAN_TOKEN"))
-        log.info("Serving at %s%s", address, f"#token={token}" if token and is_new else "")
+        log.info("Serving at %s%s", address, f"#token={token}" if token and not given else "")
         log.info("Examples are saved in %s. Ctrl-C stops.", examples.photos)
         config = uvicorn.Config(app, log_level="warning", server_header=False, timeout_graceful_shutdown=10, ws="none")
         uvicorn.Server(config).run([listener])

@@ -19,12 +19,13 @@ from vegan_tf.runtime.model import BACKBONE
 
 ALPHA, RGB, RGBA = (tf.TensorSpec([None, None, *channels], tf.uint8) for channels in ([], [3], [4]))
 _MAP, _COLOURS, _NEARBY = (tf.TensorSpec([None, None, channels]) for channels in (1, 3, 6))
+_PIXELS = tf.TensorSpec([None, 3], tf.uint8)
 _NUMBER, _SIZE, _BOX = (tf.TensorSpec(shape, tf.int32) for shape in ([], [2], [4]))
 
 
 def for_any_model() -> dict[str, Definition]:
     """For photos and maps of any size. They ship with the package."""
-    ground = tf.TensorSpec([3])
+    ground, rim = tf.TensorSpec([3]), [tf.TensorSpec([None, 2], tf.int64), _SIZE, _NEARBY]
     return {
         "shrink": Definition(pipeline.shrink, [RGB, _NUMBER]),
         "folds": Definition(looking.folds, [_SIZE]),
@@ -38,13 +39,13 @@ def for_any_model() -> dict[str, Definition]:
         "is_flat_art": Definition(plain_pictures.is_flat_art, [RGB, ground]),
         "keyed": Definition(plain_pictures.keyed, [RGB, ground]),
         "outlined": Definition(matting.outlined, [RGB, _MAP]),
-        "detailed": Definition(matting.detailed, [tf.TensorSpec([None, 3], tf.uint8), _SIZE, _MAP, _SIZE]),
+        "detailed": Definition(matting.detailed, [_PIXELS, _SIZE, _MAP, _SIZE]),
         "hardened": Definition(matting.hardened, [_MAP]),
         "alpha_rows": _of_strip(matting.alpha_rows, _MAP),
         "ver_rows": _of_strip(Strip.enlarged, _MAP),
         "ver_picture_rows": _of_strip(lambda strip, ver: to_bytes(strip.enlarged((ver + 1) * 127.5))[..., 0], _MAP),
         "nearby_colours": Definition(compositing.nearby_colours, [RGB, ALPHA]),
-        "cutout_rows": _of_strip(compositing.cutout_rows, RGB, ALPHA, _NEARBY, ALPHA),
+        "rim_colours": Definition(compositing.rim_colours, [_PIXELS, tf.TensorSpec([None], tf.uint8), *rim]),
         "blurred": Definition(_blurred, [RGB, ALPHA, tf.TensorSpec([])]),
         "over": Definition(compositing.over, [RGBA, RGB]),
         "to_rgba": Definition(compositing.to_rgba, [RGB, ALPHA]),

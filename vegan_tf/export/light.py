@@ -1,6 +1,5 @@
 """The graphs that let a model segment without TensorFlow."""
 
-import dataclasses
 import functools
 import logging
 import os
@@ -39,7 +38,8 @@ def convert(named: dict[str, Definition]) -> dict[str, bytes]:
 def model_graphs(generator: Generator) -> dict[str, bytes]:
     """The generator's graphs, and its effect's if that is a user's own and can be converted."""
     try:
-        graphs = _shipped_graphs(generator) or convert(definitions.for_generator(generator))
+        graphs, named = _shipped_graphs(generator), definitions.for_generator(generator)
+        graphs |= convert({name: named[name] for name in named if name not in graphs})
     except NotConvertible as error:
         name = generator.settings.generator
         raise VeganError(f"ONNX Runtime cannot run the generator {name} ({error})") from error
@@ -79,15 +79,15 @@ def to_light(generator: Generator) -> LightModel:
 
 
 def _shipped_graphs(generator: Generator) -> dict[str, bytes]:
-    """Those of a shipped model that differs only in its weights, if there is one. It saves seconds of tracing."""
+    """Those that it has in common with a shipped model of its shape. That saves seconds of tracing."""
 
-    def shaping(manifest: Manifest) -> Manifest:
-        settings = dataclasses.replace(manifest.settings, backbone="", binarization="", effect="", trained=True)
-        return Manifest(settings, manifest.backbone)
+    def shape(manifest: Manifest) -> tuple[object, ...]:
+        return manifest.settings.generator, manifest.settings.size, manifest.settings.width, manifest.backbone
 
-    name = generator.settings.generator
+    settings, name = generator.settings, generator.settings.generator
     if name in GENERATORS.names and name not in GENERATORS.added and type(generator) is GENERATORS[name]:
         for folder in (str(SHIPPED / model) for model in shipped_models()):
-            if shaping(Manifest.read(folder)) == shaping(manifest_of(generator)):
-                return read_graphs(folder)
+            if shape(shipped := Manifest.read(folder)) == shape(manifest_of(generator)):
+                scores_alike = settings.main_subject and settings.editor == shipped.settings.editor
+                return {part: graph for part, graph in read_graphs(folder).items() if scores_alike or "network" in part}
     return {}

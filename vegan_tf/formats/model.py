@@ -16,7 +16,7 @@ from vegan_tf.errors import VeganError
 from vegan_tf.formats import model_1
 from vegan_tf.formats.versions import Content, Format
 
-MODEL = Format([model_1.upgrade])
+MODEL = Format([model_1.upgrade, lambda content: content | {"absent": 1.0}])
 MANIFEST, WEIGHTS, GRAPHS = "model.json", "weights.safetensors", "graphs"
 BINARIZATIONS = ("threshold", "bilateral", "superpixels")
 
@@ -25,7 +25,7 @@ Arrays = dict[str, np.ndarray]
 
 @dataclasses.dataclass(frozen=True)
 class ModelSettings:
-    """What it takes to build a generator and to read its VER. The fields are the training settings of those names.
+    """What it takes to build a generator and to read its VER. Most fields are the training settings of those names.
 
     A manifest must state every one, so a new field needs an upgrade that gives it to the older manifests.
     """
@@ -39,6 +39,7 @@ class ModelSettings:
     effect: str = "black_bg"
     main_subject: bool = False
     trained: bool = True  # false for a trial that `--steps` cut short
+    absent: float = 1.0  # the share of its inputs in which it found no figure; 1 where that is not known
 
 
 @dataclasses.dataclass(frozen=True)

@@ -89,13 +89,14 @@ class Batch:
             self._do(job, wanted, summary)
 
         photos = [job for job in jobs if isinstance(job, PhotoJob)]
+        photos = photos if len(photos) > 1 else []
         with contextlib.closing(in_order(work, photos, self._workers, lambda job: job.pixels)) as results:
             for job, future in progress(results, "Segmenting", "photo", total=len(photos)):
                 with self._failing(job, summary):
                     future.result()
-        for clip in (job for job in jobs if isinstance(job, ClipJob)):  # each takes all the cores
-            with self._failing(clip, summary):
-                work(clip)
+        for whole in (job for job in jobs if isinstance(job, ClipJob) or not photos):  # each takes all the cores
+            with self._failing(whole, summary):
+                work(whole)
         summary.scores = write_tables(ledger, self._outputs.write)
         summary.set_aside, ledger.set_aside = ledger.set_aside, []
         return summary

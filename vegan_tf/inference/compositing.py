@@ -1,7 +1,7 @@
 """Cut-outs and edits at the photo's size, in TensorFlow ops. Pictures are uint8 [h, w, channels], alphas [h, w].
 
 Each is a small summary of the whole photo, then a function of one strip. `flatten`, `cutout` and `edit` join the
-strips inside a graph, for exports; `runtime.pictures` joins them outside one, where that takes less memory.
+strips inside a graph, for exports; `runtime.cutouts` joins them outside one, where that takes less memory.
 """
 
 import numpy as np
@@ -62,12 +62,18 @@ def cutout_rows(
     colours, opacity = strip.of(pixels), strip.of(alpha)
     mixed = tf.where((opacity > 0) & (opacity < 255))
     places = mixed + tf.cast([strip.top, 0], tf.int64)
-    cells = places * tf.shape(nearby, tf.int64)[:2] // tf.cast(strip.size, tf.int64)
-    figure, ground = tf.split(tf.transpose(tf.gather_nd(nearby, cells)), 2)
-    seen = tf.transpose(tf.cast(tf.gather_nd(colours, mixed), tf.float32))
-    share = tf.cast(tf.gather_nd(opacity, mixed), tf.float32) / 255
-    colours = tf.tensor_scatter_nd_update(colours, mixed, tf.transpose(to_bytes(_unmixed(seen, share, figure, ground))))
+    rim = rim_colours(tf.gather_nd(colours, mixed), tf.gather_nd(opacity, mixed), places, strip.size, nearby)
+    colours = tf.tensor_scatter_nd_update(colours, mixed, rim)
     return to_rgba(colours, opacity if own_alpha is None else tf.minimum(opacity, strip.of(own_alpha)))
+
+
+def rim_colours(seen: tf.Tensor, alpha: tf.Tensor, places: tf.Tensor, size: tf.Tensor, nearby: tf.Tensor) -> tf.Tensor:
+    """The figure's own colours, for pixels uint8 [n, 3] with this alpha [n] at `places` [n, 2] in a photo of `size`."""
+    grid, size = tf.shape(nearby, tf.int64)[:2], tf.cast(size, tf.int64)
+    row, column = (places[:, axis] * grid[axis] // size[axis] for axis in (0, 1))
+    figure, ground = tf.split(tf.transpose(tf.gather(tf.reshape(nearby, [-1, 6]), row * grid[1] + column)), 2)
+    seen, share = tf.transpose(tf.cast(seen, tf.float32)), tf.cast(alpha, tf.float32) / 255
+    return tf.transpose(to_bytes(_unmixed(seen, share, figure, ground)))
 
 
 def backdrop(flat: tf.Tensor, alpha: tf.Tensor, effect: Effect) -> tf.Tensor:

@@ -1,7 +1,6 @@
 """A picture as a file's bytes."""
 
 import io
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +8,11 @@ from PIL import Image
 
 from vegan_tf.data.photos import read_photo
 from vegan_tf.errors import VeganError, unknown
+from vegan_tf.inference.png import encode_png
 
 PICTURES = ("cutout", "mask", "alpha", "edit", "ver")
 FORMATS: dict[str, dict[str, Any]] = {
-    # After PNG's filters, run-length coding packs a photo nearly as well as the default search, and much faster.
-    "png": {"format": "PNG", "compress_type": zlib.Z_RLE},
+    "png": {},
     "webp": {"format": "WEBP", "lossless": True, "exact": True, "method": 1, "quality": 20},
     "tiff": {"format": "TIFF", "compression": "tiff_lzw", "tiffinfo": {317: 2}},  # 317: the predictor
     "jpg": {"format": "JPEG", "quality": 95, "subsampling": 0},
@@ -39,6 +38,8 @@ def encode(image: Image.Image, extension: str) -> bytes:
     if max(image.size) > _MAX_SIDES.get(extension, 1 << 31):
         raise VeganError(f"{extension} holds at most {_MAX_SIDES[extension]} pixels a side; use --format=png")
     kept: dict[str, Any] = {name: image.info[name] for name in ("icc_profile", "dpi") if image.info.get(name)}
+    if extension == "png":
+        return encode_png(image, **kept)
     if extension == "jpg" and image.mode == "RGBA":
         image = Image.fromarray(read_photo(image).flat())
     image.save(file := io.BytesIO(), **FORMATS[extension], **kept)

@@ -109,7 +109,7 @@ def score(ver: tf.Tensor, refined: tf.Tensor, settings: ModelSettings) -> tf.Ten
     found = quality(alpha, refined)
     if settings.main_subject or settings.editor == "residual":
         return found
-    return tf.maximum(tf.sqrt(found * firmness(alpha)), absence(alpha))
+    return tf.maximum(tf.sqrt(found * firmness(alpha)), absence(alpha, settings.absent))
 
 
 def to_mask(alpha: tf.Tensor, own_alpha: tf.Tensor | None = None) -> tf.Tensor:

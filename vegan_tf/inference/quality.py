@@ -13,6 +13,7 @@ HESITANT = 0.6  # ground whose logit is under this share of the ground's mean lo
 SLACK = 0.05  # added to the figure's share of the photo, as a small figure has a wide halo for its size
 FAINTEST = 1e-6  # of alphas
 FIRMEST = -math.log(FAINTEST)
+OFTEN, LEAST_TRUST = 0.25, 0.25  # the share of photos without a figure from which an empty mask is believed
 FRAMED = 0.45  # the share of the frame that head and shoulders may cover
 
 
@@ -30,9 +31,13 @@ def firmness(alpha: tf.Tensor) -> tf.Tensor:
     return tf.reduce_mean(tf.nn.relu(logits), axis=[1, 2, 3]) / (area + SPECK / 10) / FIRMEST
 
 
-def absence(alpha: tf.Tensor) -> tf.Tensor:
-    """How firmly the likeliest pixel is rejected, on the same scale: 0 if it is figure."""
-    return tf.clip_by_value(-tf.reduce_max(_logits(alpha), axis=[1, 2, 3]) / FIRMEST, 0.0, 1.0)
+def absence(alpha: tf.Tensor, absent: float) -> tf.Tensor:
+    """How firmly the likeliest pixel is rejected, on the same scale: 0 if it is figure.
+
+    A figure that is missed is rejected as firmly. So this counts less where it is `absent` from few photos.
+    """
+    firmly = tf.clip_by_value(-tf.reduce_max(_logits(alpha), axis=[1, 2, 3]) / FIRMEST, 0.0, 1.0)
+    return firmly * min(max(absent / OFTEN, LEAST_TRUST), 1.0)
 
 
 def certainty(alpha: tf.Tensor, refined: tf.Tensor) -> tf.Tensor:

@@ -19,7 +19,7 @@ from vegan_tf.inference.encoding import PICTURES, encode, format_of
 from vegan_tf.inference.framing import Canvas, Framing, Margin
 from vegan_tf.inference.growing import grow, largest_piece
 from vegan_tf.inference.overlays import overlay
-from vegan_tf.runtime import pictures
+from vegan_tf.runtime import cutouts, pictures
 from vegan_tf.runtime.graph import Graph
 from vegan_tf.runtime.network import Look
 
@@ -59,7 +59,7 @@ class Result:
     @functools.cached_property
     def mask(self) -> np.ndarray:
         """uint8 [h, w]: 255 where `alpha` is over a half, else 0."""
-        return (self.alpha > 127) * np.uint8(255)
+        return (self.alpha.view(np.int8) >> 7).view(np.uint8)  # the top bit, in all eight
 
     @property
     def ver(self) -> np.ndarray:
@@ -129,7 +129,7 @@ class Result:
 
     def cutout(self) -> Image.Image:
         """RGBA. Opaque pixels are the photo's own, and clear ones are zero."""
-        return pictures.cutout(self.photo, self._figure)
+        return cutouts.cutout(self.photo, self._figure)
 
     def edit(
         self, effect: str | None = None, background: Background | None = None, blur: float | None = None
@@ -142,8 +142,8 @@ class Result:
         """
         effect = chosen_effect(effect, background, blur) or self._effect
         if background is not None:
-            return pictures.over(self.photo, self._figure, fit_background(background, self.photo))
-        return pictures.edit(self.photo, self._figure, effect, self._effect_graphs, blur)
+            return cutouts.over(self.photo, self._figure, fit_background(background, self.photo))
+        return cutouts.edit(self.photo, self._figure, effect, self._effect_graphs, blur)
 
     def picture(
         self, kind: str, effect: str | None = None, background: Background | None = None, blur: float | None = None

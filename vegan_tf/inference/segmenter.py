@@ -4,6 +4,7 @@ import hashlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -49,7 +50,7 @@ class Segmenter:
 
             model = to_light(model)
         self.settings, self._follow_edges, self._threads = model.settings, follow_edges, threads
-        self._network = Network(model, binarization, int8)
+        self._network, self._has_looked = Network(model, binarization, int8), False
         own = f"{model.settings.effect}."
         self._effect = {name: Graph(content) for name, content in model.graphs.items() if name.startswith(own)}
 
@@ -159,7 +160,12 @@ class Segmenter:
         # A core to each photo is faster than all cores on each in turn, and other threads come in pools.
         alone = threading.current_thread() is threading.main_thread()
         threads = self._threads or (default_workers() if alone else cores() // default_workers())
-        return self._network.look(self._network.shrink(flat), threads)
+        if self._has_looked or not self._follow_edges:
+            return self._network.look(self._network.shrink(flat), threads)
+        self._has_looked = True
+        with ThreadPoolExecutor(1) as pool:  # opening the graphs takes as long as the look
+            pool.submit(pictures.open_graphs)
+            return self._network.look(self._network.shrink(flat), threads)
 
     def _finish(self, photo: Photo, flat: np.ndarray, look: Look) -> Result:
         small_alpha, score = self._network.binarize(look)

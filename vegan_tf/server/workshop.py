@@ -11,7 +11,7 @@ from typing import BinaryIO, TypeVar
 import cachetools
 
 from vegan_tf.data.decoding.ends import holds_second_picture
-from vegan_tf.data.photos import read_header, read_photo
+from vegan_tf.data.photos import read_header
 from vegan_tf.errors import VeganError
 from vegan_tf.inference.result import Result
 from vegan_tf.inference.segmenter import Segmenter
@@ -41,7 +41,7 @@ class Workshop:
             raise VeganError("the file holds more than one picture; send one, or give it to vegan_segment")
         is_very_large = header.width * header.height > 2 * PIXELS_FOR_A_WORKER
         with self._very_large if is_very_large else contextlib.nullcontext():  # one at a time, for memory's sake
-            yield self._recalled(content) if keep else self.segmenter(read_photo(content))
+            yield self._recalled(content) if keep else self.segmenter(content)
 
     def _recalled(self, content: bytes) -> Result:
         key = hashlib.sha256(content).digest()

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from vegan_tf.data.photos import Photo, frame_name
 from vegan_tf.inference.encoding import encode
+from vegan_tf.runtime.pictures import described
 
 MAX_PIXELS = 500_000_000
 """In all of an animation's frames together, since Pillow holds them until the last."""
@@ -19,7 +21,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "png": {},
 }
 
-Add = Callable[[Image.Image, Photo], None]
+Add = Callable[[np.ndarray, Photo], None]
 
 
 @contextlib.contextmanager
@@ -27,7 +29,8 @@ def animation_writer(path: Path, format: str, loop: int | None) -> Iterator[Add]
     """`loop` is as in `Header`. Yields a function that takes each picture, with the frame that it was made from."""
     images, durations = list[Image.Image](), list[int]()
 
-    def add(image: Image.Image, frame: Photo) -> None:
+    def add(picture: np.ndarray, frame: Photo) -> None:
+        image = described(Image.fromarray(picture), frame)
         if format == "gif" and image.mode == "RGBA":  # its pixels are opaque or clear
             image = Image.composite(image, Image.new("RGBA", image.size), image.getchannel("A").point(_is_opaque, "1"))
             image.putalpha(image.getchannel("A").point(_is_opaque))
@@ -46,8 +49,9 @@ def folder_writer(path: Path, extension: str) -> Iterator[Add]:
     path.mkdir()
     written = 0
 
-    def add(image: Image.Image, _: Photo) -> None:
+    def add(picture: np.ndarray, frame: Photo) -> None:
         nonlocal written
+        image = described(Image.fromarray(picture), frame)
         Path(f"{frame_name(str(path), written)}.{extension}").write_bytes(encode(image, extension))
         written += 1
 

@@ -5,7 +5,7 @@ import statistics
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PIL import Image
+import numpy as np
 
 from vegan_tf.data.photos import read_header, read_photo
 from vegan_tf.errors import VeganError
@@ -67,11 +67,9 @@ class Clip:
                 scores.append(result.score)
         return statistics.fmean(scores), has_figure
 
-    def _picture(self, result: "Result", kind: str) -> Image.Image:
-        image = self._painter.picture(result, kind)
-        if image.mode == "RGBA" and self.extension(kind) == "mp4":
-            return Image.fromarray(read_photo(image).flat())
-        return image
+    def _picture(self, result: "Result", kind: str) -> np.ndarray:
+        picture = self._painter.picture(result, kind)
+        return read_photo(picture).flat() if picture.shape[2:] == (4,) and self.extension(kind) == "mp4" else picture
 
     def _writer(self, kind: str, path: Path) -> contextlib.AbstractContextManager[Any]:
         if (extension := self.extension(kind)) is None:

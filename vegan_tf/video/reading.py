@@ -39,8 +39,9 @@ class Video:
         self.path = Path(path)
         with self._naming(), self.open() as file:
             stream = _picture_stream(file)
-            if not 0 < stream.width * stream.height <= MAX_PIXELS:
-                raise VeganError(f"its frames are {stream.width}x{stream.height} pixels; the limit is 8192x4320")
+            width, height = stream.codec_context.width, stream.codec_context.height
+            if not 0 < width * height <= MAX_PIXELS:
+                raise VeganError(f"its frames are {width}x{height} pixels; the limit is 8192x4320")
             self.rate = stream.average_rate or stream.guessed_rate or Fraction(25)
             self.time_base = stream.time_base or 1 / self.rate
             self.frames = stream.frames or round((file.duration or 0) / av.time_base * self.rate) or None
@@ -66,7 +67,7 @@ class Video:
 
     def open(self) -> av.container.InputContainer:
         options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"}
-        return av.open(os.path.abspath(self.path), container_options=options, metadata_errors="ignore")
+        return av.open(self.path.absolute(), container_options=options)
 
     @contextlib.contextmanager
     def _naming(self) -> Iterator[None]:
@@ -93,7 +94,7 @@ def _decoded(file: av.container.InputContainer, stream: av.VideoStream) -> Itera
     for packet in file.demux():
         if (start := packet.dts if packet.pts is None else packet.pts) is not None:
             end = max(end, float((start + (packet.duration or 0)) * packet.time_base))
-        if packet.stream.index == stream.index:
+        if packet.stream_index == stream.index:
             yield from decoder.decode(packet)
     stated = (file.duration or 0) / av.time_base
     if end and end < min(stated - 0.5, 0.98 * stated):

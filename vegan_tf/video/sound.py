@@ -26,20 +26,20 @@ class Sound:
             if track.codec_context.codec.canonical_name in copied:
                 self._copies[track.index] = target.add_stream_from_template(track)
             else:
-                layout = {1: "mono", 6: "5.1"}.get(track.channels, "stereo")
+                layout = {1: "mono", 6: "5.1"}.get(track.codec_context.channels, "stereo")
                 self._encoders[track.index] = target.add_stream(encoder, _RATE, layout=layout)
-        self._packets: Iterator[av.Packet] = source.demux(tracks) if tracks else iter(())
+        self._packets: Iterator[av.Packet] = source.demux(tuple(tracks)) if tracks else iter(())
         self._written = -float("inf")
 
     def write_until(self, time: Fraction | float) -> None:
         while self._written < time and (packet := next(self._packets, None)) is not None:
             if packet.pts is not None:
                 self._written = float(packet.pts * packet.time_base)
-            if encoder := self._encoders.get(packet.stream.index):
+            if encoder := self._encoders.get(packet.stream_index):
                 for frame in packet.decode():
                     self._target.mux(encoder.encode(frame))
             elif packet.dts is not None:
-                packet.stream = self._copies[packet.stream.index]
+                packet.stream = self._copies[packet.stream_index]
                 self._target.mux(packet)
 
     def finish(self) -> None:

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
-from PIL import Image
 
 from vegan_tf.errors import VeganError
 from vegan_tf.video.reading import TimedPhoto, Video
@@ -31,21 +30,22 @@ _CODECS = {
         "yuva420p",
         {"deadline": "realtime", "cpu-used": "7", "row-mt": "1", "crf": "20", "b": "0"},
     ),
-    "mov": _Codec("prores_ks", "yuv444p10le", "yuva444p10le", {"profile": "4444", "qscale": "4"}),
+    # A fixed quantiser of 4, in FFmpeg's units.
+    "mov": _Codec("prores_ks", "yuv444p10le", "yuva444p10le", {"profile": "4444", "global_quality": str(4 * 118)}),
 }
 _BT709 = 1
 
 
 @contextlib.contextmanager
-def video_writer(path: Path, format: str, source: Video) -> Iterator[Callable[[Image.Image, TimedPhoto], None]]:
+def video_writer(path: Path, format: str, source: Video) -> Iterator[Callable[[np.ndarray, TimedPhoto], None]]:
     """Yields a function that takes each picture, RGB or RGBA, with the frame that it was made from."""
     options = {} if format == "webm" else {"movflags": "+faststart"}
     with _naming(), source.open() as heard, av.open(str(path), "w", format, container_options=options) as file:
         pictures = _Pictures(file, _CODECS[format], source)
         sound = Sound(heard, file, format)
 
-        def add(image: Image.Image, frame: TimedPhoto) -> None:
-            pictures.add(image, frame)
+        def add(pixels: np.ndarray, frame: TimedPhoto) -> None:
+            pictures.add(pixels, frame)
             if pictures.begun:  # the first packet fixes the header, which needs the pictures' size
                 sound.write_until(frame.time)
 
@@ -62,17 +62,17 @@ class _Pictures:
         self._durations: dict[int, int] = {}
         self.begun = False
 
-    def add(self, image: Image.Image, source: TimedPhoto) -> None:
-        pixels, encoder = np.asarray(image), self._stream.codec_context
-        if self._codec.name == "libx264" and (image.width % 2 or image.height % 2):
-            pixels = np.pad(pixels, [(0, image.height % 2), (0, image.width % 2), (0, 0)], "edge")
+    def add(self, pixels: np.ndarray, source: TimedPhoto) -> None:
+        (height, width, channels), encoder = pixels.shape, self._stream.codec_context
+        if self._codec.name == "libx264" and (width % 2 or height % 2):
+            pixels = np.pad(pixels, [(0, height % 2), (0, width % 2), (0, 0)], "edge")
         if not self.begun:
             encoder.height, encoder.width = pixels.shape[:2]
-            encoder.pix_fmt = self._codec.clear if image.mode == "RGBA" else self._codec.opaque
+            encoder.pix_fmt = self._codec.clear if channels == 4 else self._codec.opaque
             encoder.colorspace = encoder.color_primaries = encoder.color_trc = _BT709
             encoder.color_range, encoder.thread_type, encoder.time_base = ColorRange.MPEG, "AUTO", self._tick
             self.begun = True
-        frame = av.VideoFrame.from_numpy_buffer(pixels, "rgba" if image.mode == "RGBA" else "rgb24")
+        frame = av.VideoFrame.from_numpy_buffer(pixels, "rgba" if channels == 4 else "rgb24")
         frame = self._scaler.reformat(
             frame, format=encoder.pix_fmt, dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG, threads=1
         )

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import importlib
 import io
 from typing import BinaryIO
 
@@ -125,7 +126,9 @@ def _open(file: BinaryIO, start: bytes) -> ImageFile.ImageFile:
 
 @functools.cache
 def _openers() -> list[tuple]:
-    Image.init()
+    Image.preinit()  # `init` would load dozens of formats more
+    for plugin in ("WebP", "Avif", "Jpeg2K"):
+        importlib.import_module(f"PIL.{plugin}ImagePlugin")
     with contextlib.suppress(ImportError):
         import pillow_heif
 

@@ -41,8 +41,12 @@ class Results:
 
 
 def write_review(session: Session, route: Route, monitor: Monitor) -> None:
-    """Writes `review.png`, for TensorBoard too, and `review.json`, and says what they come to."""
-    results = _results(session)
+    """Writes `review.png`, for TensorBoard too, and `review.json`, and says what they come to.
+
+    The model is also told how often it found no figure, which its score needs.
+    """
+    results, model = _results(session), session.model
+    model.settings = dataclasses.replace(model.settings, absent=round(float(np.mean(~results.found)), 3))
     verdict = Verdict() if session.settings.is_trial else judge(session, route)
     ranked = [row for row in np.argsort(-results.scores, kind="stable") if results.found[row]]
     marked = set(session.records["examples"].names) if "examples" in session.records else set()
