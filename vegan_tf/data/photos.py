@@ -46,9 +46,10 @@ class Photo:
         if alpha is None:
             return pixels
 
-        def rows_of(top: int, bottom: int) -> Image.Image:
-            rows, opacity = Image.fromarray(pixels[top:bottom]), Image.fromarray(alpha[top:bottom])
-            return Image.composite(rows, Image.new("RGB", rows.size, "white"), opacity)
+        from vegan_tf.runtime.graph import shipped_graph  # few photos need it, and the runtime is slow to import
+
+        def rows_of(top: int, bottom: int) -> np.ndarray:
+            return shipped_graph("over_white")(pixels[top:bottom], alpha[top:bottom])[0]
 
         return join_rows(rows_of, *pixels.shape)
 

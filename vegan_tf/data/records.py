@@ -75,8 +75,14 @@ class Records:
 
 
 def mapped(dataset: tf.data.Dataset, convert: Callable[..., Any], parallel: bool = False) -> tf.data.Dataset:
-    """`dataset.map` without AutoGraph, which is slow to rewrite a function and prints its failures into notebooks."""
-    return dataset.map(do_not_convert(convert), tf.data.AUTOTUNE if parallel else None)
+    """`dataset.map` without two of TensorFlow's habits.
+
+    AutoGraph is slow, and prints its failures into notebooks. The tuner's thread sleeps for up to a minute at a time,
+    and an iterator that is let go waits for it.
+    """
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return dataset.map(do_not_convert(convert), cores() if parallel else None).with_options(options)
 
 
 def write_records(entries: Sequence[Entry], folder: str) -> int:

@@ -48,6 +48,7 @@ def for_any_model() -> dict[str, Definition]:
         "rim_colours": Definition(compositing.rim_colours, [_PIXELS, tf.TensorSpec([None], tf.uint8), *rim]),
         "blurred": Definition(_blurred, [RGB, ALPHA, tf.TensorSpec([])]),
         "over": Definition(compositing.over, [RGBA, RGB]),
+        "over_white": Definition(compositing.over_white, [RGB, ALPHA]),
         "to_rgba": Definition(compositing.to_rgba, [RGB, ALPHA]),
     }
 

@@ -19,9 +19,12 @@ _GREYISH = 25.0
 
 
 def flatten(pixels: tf.Tensor, own_alpha: tf.Tensor) -> tf.Tensor:
-    """`Photo.flat` inside a graph: the pixels over white."""
-    white = tf.fill([1, 1, 3], 255.0)
-    return in_strips(lambda strip: over(to_rgba(strip.of(pixels), strip.of(own_alpha)), white), pixels, 3)
+    """The pixels over white, as the model sees them."""
+    return in_strips(lambda strip: over_white(strip.of(pixels), strip.of(own_alpha)), pixels, 3)
+
+
+def over_white(colours: tf.Tensor, opacity: tf.Tensor) -> tf.Tensor:
+    return _picture(to_bytes(blend(_planes(colours), 255.0, tf.cast(opacity, tf.float32) / 255)))
 
 
 def cutout(pixels: tf.Tensor, alpha: tf.Tensor, own_alpha: tf.Tensor | None = None) -> tf.Tensor:
