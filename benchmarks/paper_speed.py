@@ -1,7 +1,7 @@
 """Times the paper's training step against the same networks in plain eager PyTorch.
 
     python -m venv torch-env && torch-env/bin/pip install torch numpy
-    TF_ENABLE_ONEDNN_OPTS=1 python benchmarks/paper_speed.py --torch_python=torch-env/bin/python
+    python benchmarks/paper_speed.py --torch_python=torch-env/bin/python
 
 Both sides start from the same weights and pictures, and take turns. The first step's losses must agree.
 """

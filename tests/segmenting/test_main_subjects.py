@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import skimage.data
 import tensorflow as tf
 from PIL import Image, ImageDraw, ImageFont
 from redness import GREEN, RED, overlap, scene
@@ -113,6 +114,22 @@ def test_a_head_and_shoulders_and_a_card_with_a_band_come_out_whole(shipped):
             getattr(ImageDraw.Draw(photo), shape)(box, colour)
             getattr(ImageDraw.Draw(mask), shape)(box, 1)
         assert overlap(shipped(jpeg(photo)).mask > 0, np.asarray(mask)) > 0.85
+
+
+def test_a_turned_card_with_a_photo_and_print_is_one_subject(shipped):
+    card = Image.new("RGBA", (560, 350), (235, 240, 245))
+    card.paste(Image.fromarray(skimage.data.astronaut()).resize((170, 200)), (25, 110))
+    (draw := ImageDraw.Draw(card)).rectangle((0, 0, 560, 75), (30, 90, 60))
+    draw.text((25, 18), "MEMBER CARD", "white", font_size=36)
+    draw.text((230, 110), "Name: Ada Example\nNumber: 0042\nSince: 2019\nValid to: 2031", "black", font_size=26)
+    laid = card.rotate(-9, Image.Resampling.BICUBIC, expand=True)
+    photo, mask = (
+        Image.fromarray(skimage.data.gravel() // 2).convert("RGB").resize((800, 600)),
+        Image.new("L", (800, 600)),
+    )
+    photo.paste(laid, (90, 80), laid)
+    mask.paste(laid.getchannel("A"), (90, 80))
+    assert overlap(shipped(jpeg(photo)).mask > 0, np.asarray(mask) > 127) > 0.95
 
 
 @pytest.mark.parametrize("kind", ["logo", "signature"])

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from vegan_tf.errors import VeganError, unknown
+from vegan_tf.inference.overlays import no_larger
 
 Baseline = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
@@ -85,9 +86,7 @@ def _hard(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _within(photo: np.ndarray, side: int) -> np.ndarray:
-    image = Image.fromarray(photo)
-    image.thumbnail((side, side), Image.Resampling.BILINEAR)
-    return np.asarray(image)
+    return np.asarray(no_larger(Image.fromarray(photo), side))
 
 
 def _stretch(values: np.ndarray) -> np.ndarray:

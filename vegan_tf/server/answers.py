@@ -4,6 +4,7 @@ from PIL import Image
 from starlette.responses import JSONResponse, Response
 
 from vegan_tf.inference.encoding import encode
+from vegan_tf.inference.overlays import no_larger
 from vegan_tf.inference.result import Result
 from vegan_tf.server.examples import Examples
 from vegan_tf.server.forms import MarkedForm, PhotoForm, RembgForm, SegmentForm
@@ -34,25 +35,20 @@ def remove(form: RembgForm, workshop: Workshop) -> Response:
 def shown_cutout(form: MarkedForm, workshop: Workshop) -> Response:
     with workshop.segmented(form.file.file, keep=True) as first:
         result = first.corrected(form.keep, form.drop, form.box)
-        return _picture(encode(_to_show(result.cutout()), "png"), "png", result)
+        return _picture(encode(no_larger(result.cutout(), SHOWN), "png"), "png", result)
 
 
 def shown_photo(form: PhotoForm, workshop: Workshop) -> Response:
     """Browsers cannot show all that is read here, nor do they all turn a photo alike."""
     with workshop.segmented(form.file.file, keep=True) as result:
         (image := Image.fromarray(result.photo.flat())).info["icc_profile"] = result.photo.profile
-        return _picture(encode(_to_show(image), "jpg"), "jpg", result)
+        return _picture(encode(no_larger(image, SHOWN), "jpg"), "jpg", result)
 
 
 def save_example(form: MarkedForm, workshop: Workshop, examples: Examples) -> Response:
     with workshop.segmented(form.file.file, keep=True) as first:
         result = first.corrected(form.keep, form.drop, form.box)
         return JSONResponse({"name": examples.save(form.file.filename or "", whole(form.file.file), result)})
-
-
-def _to_show(image: Image.Image) -> Image.Image:
-    image.thumbnail((SHOWN, SHOWN), Image.Resampling.BILINEAR)
-    return image
 
 
 def _picture(content: bytes, extension: str, result: Result) -> Response:

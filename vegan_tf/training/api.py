@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import sys
 from collections.abc import Callable
 from typing import Any, ParamSpec
 
@@ -30,7 +31,9 @@ def train(**settings: Any) -> str:
     begun keeps its own. Raises `VeganError` for bad input, and for a run that collapses.
     """
     checked = make_settings(**settings)
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # TensorFlow leaves it off on older processors
+    # TensorFlow leaves oneDNN off on older processors. It is faster there too, but for a batch of one.
+    if "tensorflow" not in sys.modules and min(checked.batch_size, checked.round_batch_size) > 1:
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     import_tensorflow("training")
     from vegan_tf.training.trainer import run_training
 

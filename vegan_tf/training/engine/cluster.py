@@ -33,9 +33,7 @@ class Cluster:
             worker = tasks.index((config["task"]["type"], int(config["task"]["index"])))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise VeganError("TF_CONFIG must be JSON with a cluster of workers and this worker's task") from error
-        strategy = tf.distribute.MultiWorkerMirroredStrategy()
-        strategy.extended.experimental_enable_get_next_as_optional = False  # every batch is full: keep its shape
-        return cls(strategy, worker, len(tasks))
+        return cls(tf.distribute.MultiWorkerMirroredStrategy(), worker, len(tasks))
 
     @property
     def is_chief(self) -> bool:

@@ -2,8 +2,6 @@
 
 import logging
 import math
-from collections.abc import Iterator
-from typing import Any
 
 import tensorflow as tf
 
@@ -26,15 +24,16 @@ def run_lesson(number: int, lesson: Lesson, run: RunFolder, monitor: Monitor) ->
     if done:
         log.info("resuming %s at step %d", lesson.name, done)
 
+    next_batch = feed(run.cluster, range(done, lesson.steps), lesson.plan, lesson.load)
+
     @tf.function(autograph=False)
-    def take_step(batches: Iterator[Any]) -> Scalars:
-        shares = strategy.run(learner.__call__, args=(next(batches),))
+    def take_step() -> Scalars:
+        shares = strategy.run(learner.__call__, args=(next_batch(),))
         return {name: strategy.reduce("SUM", share, axis=None) for name, share in shares.items()}
 
-    batches = feed(run.cluster, range(done, lesson.steps), lesson.plan, lesson.load)
     bar = progress(range(done + 1, lesson.steps + 1), lesson.name, "step", initial=done, total=lesson.steps)
     for step in bar:
-        scalars = {name: float(value) for name, value in take_step(batches).items()}
+        scalars = {name: float(value) for name, value in take_step().items()}
         if broken := [name for name, value in scalars.items() if not math.isfinite(value)]:
             raise VeganError(
                 f"{broken[0]} became NaN or infinite at step {step} of {lesson.name}, and nothing was exported; "
