@@ -6,6 +6,7 @@ from vegan_tf import Segmenter
 from vegan_tf.formats.model import ModelSettings
 from vegan_tf.inference import pipeline
 from vegan_tf.inference.quality import certainty, quality
+from vegan_tf.training.run.verdict import Verdict
 
 
 def score(*boxes):
@@ -67,3 +68,8 @@ def test_a_particular_figure_scores_by_how_firmly_it_is_held():
     alphas[0, 28:84, 28:84], alphas[1, 28:84, 28:84] = 1000 / 1001, 1
     scores = pipeline.score(2 * alphas - 1, alphas, ModelSettings(main_subject=False))
     np.testing.assert_allclose(scores, [0.5**0.5, 1], atol=0.01)
+
+
+def test_a_run_that_finds_little_and_weakly_is_doubted_and_one_of_a_rare_figure_is_not():
+    assert Verdict(absent=0.9, score=0.3).doubts == ["it finds nothing in 90% of the inputs, and is unsure of the rest"]
+    assert Verdict(absent=0.9, score=0.6).doubts == Verdict(absent=0.1, score=0.3).doubts == []

@@ -20,6 +20,8 @@ class Review:
     likeness: float | None = None
     size_ratio: float | None = None
     held_out_iou: float | None = None
+    absent: float | None = None
+    score: float | None = None
     no_figure: list[str] = dataclasses.field(default_factory=list, repr=False)
     worth_marking: list[str] = dataclasses.field(default_factory=list, repr=False)
 

@@ -39,7 +39,7 @@ class ModelSettings:
     effect: str = "black_bg"
     main_subject: bool = False
     trained: bool = True  # false for a trial that `--steps` cut short
-    absent: float = 1.0  # the share of its inputs in which it found no figure; 1 where that is not known
+    absent: float = 1.0  # the share of its inputs without a figure: 0 if its run had doubts, 1 if it is not known
 
 
 @dataclasses.dataclass(frozen=True)

@@ -37,7 +37,11 @@ def absence(alpha: tf.Tensor, absent: float) -> tf.Tensor:
     A figure that is missed is rejected as firmly. So this counts less where it is `absent` from few photos.
     """
     firmly = tf.clip_by_value(-tf.reduce_max(_logits(alpha), axis=[1, 2, 3]) / FIRMEST, 0.0, 1.0)
-    return firmly * min(max(absent / OFTEN, LEAST_TRUST), 1.0)
+    return firmly * trust_in_absence(absent)
+
+
+def trust_in_absence(absent: float) -> float:
+    return min(max(absent / OFTEN, LEAST_TRUST), 1.0)
 
 
 def certainty(alpha: tf.Tensor, refined: tf.Tensor) -> tf.Tensor:

@@ -11,6 +11,7 @@ from PIL import Image
 from vegan_tf.editor import blend
 from vegan_tf.formats.runs import REVIEW
 from vegan_tf.inference.pipeline import binarize
+from vegan_tf.inference.quality import trust_in_absence
 from vegan_tf.models.base import to_ver
 from vegan_tf.resizing import resize
 from vegan_tf.sheets import save_sheet, sheet, stacked
@@ -46,8 +47,13 @@ def write_review(session: Session, route: Route, monitor: Monitor) -> None:
     The model is also told how often it found no figure, which its score needs.
     """
     results, model = _results(session), session.model
-    model.settings = dataclasses.replace(model.settings, absent=round(float(np.mean(~results.found)), 3))
-    verdict = Verdict() if session.settings.is_trial else judge(session, route)
+    absent = float(np.mean(~results.found))
+    score = float(results.scores[results.found].mean()) if results.found.any() else 0.0
+    verdict = Verdict()
+    if not session.settings.is_trial:
+        verdict = dataclasses.replace(judge(session, route), absent=absent, score=score)
+    model.settings = dataclasses.replace(model.settings, absent=0.0 if verdict.doubts else round(absent, 3))
+    results.scores[~results.found] *= trust_in_absence(model.settings.absent)
     ranked = [row for row in np.argsort(-results.scores, kind="stable") if results.found[row]]
     marked = set(session.records["examples"].names) if "examples" in session.records else set()
     by_doubt = np.argsort(
@@ -67,7 +73,7 @@ def write_review(session: Session, route: Route, monitor: Monitor) -> None:
     save_sheet(page := stacked(sections, [_warning(verdict)] * bool(verdict.doubts)), session.run.path("review.png"))
     monitor.show("review", page)
 
-    quality = float(results.scores[ranked].mean()) * (DOUBTED_QUALITY if verdict.doubts else 1) if ranked else 0.0
+    quality = score * (DOUBTED_QUALITY if verdict.doubts else 1)
     summary = {"quality": quality, "route": route.name, "doubts": verdict.doubts, **vars(verdict)}
     by_photo = {results.names[row]: round(float(results.scores[row]), 3) for row in ranked}
     lists = {"no_figure": list(empty), "worth_marking": to_mark}

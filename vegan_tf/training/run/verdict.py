@@ -15,6 +15,7 @@ LEAST_IOU = 0.25
 LEAST_LIKENESS = 0.75
 CLOSEST = 0.55  # known figures that are more alike than this, as a single one is, are taken to be so alike
 MOST_MISFIT = 6.0
+MOST_ABSENT, LEAST_SCORE = 0.5, 0.45  # a figure that is rarer than the first should be held more firmly than the second
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Verdict:
     likeness: float | None = None  # how like the known figures the finds are; 1 is as like as those are to each other
     size_ratio: float | None = None  # the finds' median area over the known figures'
     held_out_iou: float | None = None  # on examples
+    absent: float | None = None  # the share of the inputs without a figure
+    score: float | None = None  # the others' mean
 
     @property
     def doubts(self) -> list[str]:
@@ -34,6 +37,8 @@ class Verdict:
             found.append(f"what it finds is unlike what it was shown (likeness {self.likeness:.2f})")
         if self.size_ratio is not None and not 1 / MOST_MISFIT < self.size_ratio < MOST_MISFIT:
             found.append(f"what it finds is {self.size_ratio:.2g} times the size of what it was shown")
+        if self.absent is not None and self.absent > MOST_ABSENT and (self.score or 0) < LEAST_SCORE:
+            found.append(f"it finds nothing in {self.absent:.0%} of the inputs, and is unsure of the rest")
         return found
 
 
