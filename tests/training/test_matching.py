@@ -87,6 +87,18 @@ def test_examples_are_scored_by_a_detector_that_did_not_see_them():
     assert search.by_examples(inputs.patches, unlike, None, judged=True).held_out_iou <= 0.25
 
 
+def test_examples_without_a_figure_count_against_false_finds_and_leave_the_true_ones():
+    alike = unit(FIGURE + ALIEN / 2)
+    inputs, pasted = photos([FIGURE, FIGURE, alike] * 10, 0), photos([FIGURE] * 5, 1, pasted=True)
+    wrong = photos([alike] * 8, 2)
+    nothing = Known(wrong.patches, 0 * wrong.figure, np.ones_like(wrong.figure), pasted=False)
+    first = search.by_samples(inputs.patches, pasted, foreign=False, judged=False)
+    second = search.by_examples(inputs.patches, nothing, (first, pasted), judged=False)
+    is_true, lowered = np.arange(30) % 3 < 2, first.logits.max(axis=1) - second.logits.max(axis=1)
+    np.testing.assert_array_equal(second.logits[is_true] > 0, inputs.figure[is_true] > 0)
+    assert lowered[~is_true].min() > lowered[is_true].max()
+
+
 def test_scribbles_with_no_ground_are_enough():
     inputs, whole = photos([FIGURE, None] * 15, 0), photos([FIGURE] * 4, 1)
     scribbles = Known(whole.patches, whole.figure * 0.3, np.zeros_like(whole.ground), pasted=False)

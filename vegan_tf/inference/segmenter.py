@@ -112,7 +112,7 @@ class Segmenter:
     def finish(self, photo: PhotoSource, look: Look) -> Result:
         """The second half: the result at the photo's size, from a `look` whose VER may have been changed."""
         photo = read_photo(photo)
-        return self._finish(photo, photo.flat(), look)
+        return self._finish(photo, photo.flat(), look, self._threads_here())
 
     def stream(
         self,
@@ -156,10 +156,13 @@ class Segmenter:
         classes += [GENERATORS[name] for name in GENERATORS.added if name == self.settings.generator]
         return hashlib.sha256(repr((options, *map(code_digest, classes))).encode()).hexdigest()
 
-    def _look(self, flat: np.ndarray) -> Look:
+    def _threads_here(self) -> int:
         # A core to each photo is faster than all cores on each in turn, and other threads come in pools.
         alone = threading.current_thread() is threading.main_thread()
-        threads = self._threads or (default_workers() if alone else cores() // default_workers())
+        return self._threads or (default_workers() if alone else cores() // default_workers())
+
+    def _look(self, flat: np.ndarray) -> Look:
+        threads = self._threads_here()
         if self._has_looked or not self._follow_edges:
             return self._network.look(self._network.shrink(flat), threads)
         self._has_looked = True
@@ -167,9 +170,9 @@ class Segmenter:
             pool.submit(pictures.open_graphs)
             return self._network.look(self._network.shrink(flat), threads)
 
-    def _finish(self, photo: Photo, flat: np.ndarray, look: Look) -> Result:
+    def _finish(self, photo: Photo, flat: np.ndarray, look: Look, threads: int = 1) -> Result:
         small_alpha, score = self._network.binarize(look)
-        figure = pictures.full_alpha(flat, small_alpha, self._follow_edges)
+        figure = pictures.full_alpha(flat, small_alpha, self._follow_edges, threads)
         return self._result(photo, score, look, figure)
 
     def _result(self, photo: Photo, score: float, look: Look, figure: np.ndarray) -> Result:

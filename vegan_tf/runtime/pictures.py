@@ -24,14 +24,15 @@ def open_graphs() -> None:
         shipped_graph(name).session()
 
 
-def full_alpha(flat: np.ndarray, small_alpha: np.ndarray, follow_edges: bool) -> np.ndarray:
+def full_alpha(flat: np.ndarray, small_alpha: np.ndarray, follow_edges: bool, threads: int = 1) -> np.ndarray:
     """A photo uint8 [h, w, 3] and its alpha [n, n, 1] in 0..1, to its alpha uint8 [h, w]."""
     if not follow_edges:
         return enlarged_alpha(flat, *shipped_graph("hardened")(small_alpha))
     flat = np.ascontiguousarray(flat)
-    alpha, sizes = shipped_graph("outlined")(flat, small_alpha)
+    alpha, sizes = shipped_graph("outlined")(flat, small_alpha, threads=threads)
+    pixels, photo_size = flat.reshape(-1, 3), np.array(flat.shape[:2], np.int32)
     for size in sizes:
-        (alpha,) = shipped_graph("detailed")(flat.reshape(-1, 3), np.array(flat.shape[:2], np.int32), alpha, size)
+        (alpha,) = shipped_graph("detailed")(pixels, photo_size, alpha, size, threads=threads)
     return enlarged_alpha(flat, alpha)
 
 

@@ -45,7 +45,9 @@ def fit_inputs(inputs: Patches, scores: np.ndarray, band: tuple[float, float], k
     sides = [(scores > high, 1), ((scores < low) & (scores > low / 2), 0), (scores <= low / 2, 0)]
     parts = [_rows(inputs, chosen, side) for chosen, side in sides]
     for each in known:
-        weight = found / max(each.figure.sum(), len(each)) * (1 if each.pasted else EXAMPLES_WEIGHT)
+        # Corrections often hold little of the figure, or none. Their ground must not outweigh all that is found.
+        least = found * len(each) / len(inputs) if len(known) > 1 and not each.pasted else 0
+        weight = found / max(each.figure.sum(), len(each), least) * (1 if each.pasted else EXAMPLES_WEIGHT)
         parts += _known_rows(each, weight, found / (each.ground.sum() + 1) if each.pasted else weight)
     return _logistic(parts, found)
 

@@ -57,7 +57,8 @@ def by_examples(inputs: Patches, examples: Known, samples: tuple[Match, Known] |
         unseen[folds == fold] = fit_examples(examples[folds != fold], inputs)(examples.patches[folds == fold])
     held = np.isin(folds, tested)
     theirs = samples[0].detector if samples else own
-    say, shift, iou = 0.5, 0.5, None
+    # Examples that only say "not here" give no detector. They count in the self-training below.
+    say, shift, iou = (0.5, 0.5, None) if examples.figure.any() else (1.0, 0.0, None)
     if examples.figure[held].any():
         says = (0.25, 0.5, 0.75) if samples else (0,)
         mixes = {say: (1 - say) * unseen[held] + say * theirs(examples.patches[held]) for say in says}
