@@ -25,13 +25,17 @@ class Painter:
 
     def picture(self, result: "Result", kind: str) -> np.ndarray:
         """uint8: grey [h, w], or RGB or RGBA [h, w, channels]."""
-        outputs, photo, alpha = self._outputs, Photo(result.photo.pixels), result.alpha
-        if kind != "cutout" and not (kind == "edit" and outputs.ground):
+        outputs = self._outputs
+        if kind == "cutout":
+            return _cutout_of(result).pixels()
+        if kind != "edit" or not outputs.ground:
             return np.asarray(result.picture(kind, outputs.effect, None, outputs.blur))
-        cutout = Cutout(photo, alpha, stride=max(alpha.shape) // COLOUR_SIDE + 1)
-        if kind == "cutout" or not outputs.ground:
-            return cutout.pixels()
         if self._ground is None:
-            self._ground = np.broadcast_to(fit_background(outputs.ground, result.photo), photo.pixels.shape).copy()
-        ((_, drawn),) = cutout.over(iter([(slice(0, len(alpha)), self._ground.copy())]))
+            fitted = fit_background(outputs.ground, result.photo)
+            self._ground = np.broadcast_to(fitted, result.photo.pixels.shape).copy()
+        ((_, drawn),) = _cutout_of(result).over(iter([(slice(0, len(self._ground)), self._ground.copy())]))
         return drawn
+
+
+def _cutout_of(result: "Result") -> Cutout:
+    return Cutout(Photo(result.photo.pixels), result.alpha, stride=max(result.alpha.shape) // COLOUR_SIDE + 1)
