@@ -126,6 +126,11 @@ def test_only_a_centred_figure_that_fills_its_frame_hides_its_scale():
     assert [pasting.fills_frame(sample(box)) for box in boxes] == [True, False, False]
 
 
+def test_a_shoe_that_stands_low_in_its_frame_hides_its_scale_but_a_road_or_a_row_of_cars_does_not():
+    shoe, road, cars = (3, 50, 97, 95), (0, 50, 100, 100), (3, 70, 97, 80)
+    assert [pasting.fills_frame(sample(box)) for box in (shoe, road, cars)] == [True, False, False]
+
+
 def test_a_blurred_find_settles_on_the_photos_edge():
     photo = np.zeros((1, 32, 32, 3), np.float32)
     photo[:, :, 16:] = 200

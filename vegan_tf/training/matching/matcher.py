@@ -131,7 +131,8 @@ class Matcher:
         """The samples where such figures are, and at their size. If they came otherwise, they are pasted again."""
         if not self.pasted:
             return None
-        logits = self._search(self.inputs, self.known(self.pasted), self.foreign).logits
+        near = search.first_sight(self.inputs, self.known(self.pasted), self.foreign, self._mixed)
+        logits = near - search.FIRST_BAND[1]
         areas = np.mean(logits > 0, axis=1)
         misfit = np.mean(areas[areas > 0]) / self.pasted.figure.mean() if areas.any() else 1
         if not self.foreign and 1 / MISFIT < misfit < MISFIT:
@@ -170,8 +171,12 @@ class Matcher:
         return TokenSpace(list(layers_of(self.probes)), self._session.model.backbone.channels)
 
     def _search(self, inputs: Patches, pasted: Known, foreign: bool, judged: bool = False) -> search.Match:
-        mixed = self.sameness < MIXED  # then no kind among the finds can be called the wrong one
-        return search.by_samples(inputs, pasted, foreign, judged and not mixed, mixed)
+        return search.by_samples(inputs, pasted, foreign, judged and not self._mixed, self._mixed)
+
+    @property
+    def _mixed(self) -> bool:
+        """Then no kind among the finds can be called the wrong one."""
+        return self.sameness < MIXED
 
     def _shown(self, scenes: list[Scene]) -> Shown:
         keys = [hashlib.sha256(scene.photo.tobytes()).hexdigest()[:32] for scene in scenes]

@@ -8,7 +8,7 @@ import scipy.ndimage
 from PIL import Image
 
 SMALLEST, LARGEST = 0.008, 0.12  # the share of a photo that a figure of unknown scale is given
-FILLING, OFF_CENTRE = 0.7, 0.1  # of the frame
+FILLING, OFF_CENTRE, BULKY = 0.7, 0.1, 0.2  # of the frame
 DECOYS, DECOY_AREA = 2, 0.05  # a figure that covers more has only one
 
 
@@ -30,7 +30,9 @@ class Scene:
 def fills_frame(sample: Picture) -> bool:
     """Whether it was framed or trimmed round its figure, so that it says nothing of the figure's size in a scene."""
     left, top, right, bottom = np.array(sample.image.getbbox()) / sample.image.width
-    centred = max(abs(left + right - 1), abs(top + bottom - 1)) / 2 < OFF_CENTRE
+    # Shops stand things on a line near the foot of the frame. A region, such as a road, runs off it.
+    stands = top > 0 and bottom < 1 and np.mean(np.asarray(sample.image.getchannel("A")) > 0) > BULKY
+    centred = max(abs(left + right - 1), 0 if stands else abs(top + bottom - 1)) / 2 < OFF_CENTRE
     return bool(centred and max(right - left, bottom - top) > FILLING)
 
 

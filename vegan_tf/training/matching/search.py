@@ -29,19 +29,8 @@ class Match:
 
 
 def by_samples(inputs: Patches, pasted: Known, foreign: bool, judged: bool, mixed: bool = False) -> Match:
-    """`foreign` samples differ from the inputs' figures in scale or setting, so at first only their meaning counts.
-
-    Where the finds are `judged`, the critic refuses those of another kind, and sees to their size. `mixed` samples,
-    such as flowers of many species, are also sought one by one, or the commonest kind would drive out the others.
-    """
-    if foreign:
-        first = nearness(inputs.meaning, pasted.patches.meaning, pasted, discount=1)
-    else:
-        by_meaning = nearness(inputs.meaning, pasted.patches.meaning, pasted, discount=0.5)
-        first = (by_meaning + nearness(inputs.look, pasted.patches.look, pasted, discount=0)) / 2
-    if mixed:
-        first = np.maximum(first, _one_by_one(inputs.meaning, pasted))
-    logits = fit_inputs(inputs, first, FIRST_BAND, [pasted])(inputs)
+    """Where the finds are `judged`, the critic refuses those of another kind, and sees to their size."""
+    logits = fit_inputs(inputs, first_sight(inputs, pasted, foreign, mixed), FIRST_BAND, [pasted])(inputs)
     logits = fit_inputs(inputs, expit(logits), LATER_BAND, [pasted])(inputs)
     match = _taught(inputs, logits, [pasted], LATER_BAND, rounds=2, judged=judged)
     shift = critic.size_shift(match.logits, pasted) if judged and not foreign else 0
@@ -67,6 +56,18 @@ def by_examples(inputs: Patches, examples: Known, samples: tuple[Match, Known] |
     known = [*samples[1:], examples] if samples else [examples]
     match = _taught(inputs, logits.astype(np.float32), known, EXAMPLES_BAND, rounds=1, judged=judged)
     return dataclasses.replace(match, logits=match.logits + EXAMPLES_LEAN, held_out_iou=iou)
+
+
+def first_sight(inputs: Patches, pasted: Known, foreign: bool, mixed: bool) -> np.ndarray:
+    """Each patch's `nearness` before any self-training, which may drift from shoes to bags.
+
+    `foreign` samples differ from the inputs' figures in scale or setting, so only their meaning counts. `mixed`
+    ones, such as flowers of many species, are also sought one by one, or the commonest kind would drive out the others.
+    """
+    near = nearness(inputs.meaning, pasted.patches.meaning, pasted, discount=1 if foreign else 0.5)
+    if not foreign:
+        near = (near + nearness(inputs.look, pasted.patches.look, pasted, discount=0)) / 2
+    return np.maximum(near, _one_by_one(inputs.meaning, pasted)) if mixed else near
 
 
 def nearness(inputs: np.ndarray, tokens: np.ndarray, pasted: Known, discount: float) -> np.ndarray:
