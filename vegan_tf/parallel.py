@@ -11,7 +11,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 
-PIXELS_FOR_A_WORKER = 14_000_000
+PIXELS_FOR_A_WORKER = 20_000_000
 """A larger photo takes the room of several workers, so memory goes with their number and not with the photos."""
 
 
@@ -28,7 +28,7 @@ def return_large_blocks() -> None:
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
         libc.mallopt(mmap_threshold, 12_000_000)
-        libc.mallopt(trim_threshold, 32_000_000)
+        libc.mallopt(trim_threshold, 64_000_000)
 
 
 def in_order(

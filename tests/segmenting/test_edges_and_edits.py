@@ -44,6 +44,11 @@ def test_the_interior_is_solid_the_ground_clear_and_the_edge_soft(large, cog):
     assert len(np.unique(large.alpha)) > 50
 
 
+def test_a_saved_cutout_is_the_one_in_memory(large, tmp_path):
+    large.save(tmp_path / "cog.png")
+    np.testing.assert_array_equal(Image.open(tmp_path / "cog.png"), large.cutout())
+
+
 def test_a_spot_of_the_grounds_colour_is_a_hole_at_the_edge_and_a_marking_further_in():
     figure = np.zeros((896, 896), np.float32)
     figure[:, 448:] = 1

@@ -66,7 +66,9 @@ def detailed(pixels: tf.Tensor, photo_size: tf.Tensor, alpha: tf.Tensor, size: t
     It takes the photo's `pixels` end to end, [h * w, 3], since ONNX Runtime would copy them to reshape them.
     """
     alpha, counts = hardened(tf.squeeze(alpha, 2), 1.01), divided_up(size, CORE)  # without the last pass's rim
-    guide, places = enlarged(alpha, size, counts * CORE), _edge_tiles(alpha, size, counts)
+    # One op, as fresh memory for each step of `enlarged` costs more than the arithmetic at this size.
+    guide = tf.squeeze(tf.image.resize(alpha[None, :, :, None], size), [0, 3])
+    guide, places = tf.pad(guide, tf.stack([[0, 0], counts * CORE - size], 1)), _edge_tiles(alpha, size, counts)
     steps, levels = tf.cast(photo_size, tf.float32) / tf.cast(size, tf.float32), tf.reshape(guide, [-1])
 
     def refine(done: tf.Tensor, tiles: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

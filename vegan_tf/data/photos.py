@@ -48,10 +48,7 @@ class Photo:
 
         from vegan_tf.runtime.graph import shipped_graph  # few photos need it, and the runtime is slow to import
 
-        def rows_of(top: int, bottom: int) -> np.ndarray:
-            return shipped_graph("over_white")(pixels[top:bottom], alpha[top:bottom])[0]
-
-        return join_rows(rows_of, *pixels.shape)
+        return join_rows(lambda place: shipped_graph("over_white")(pixels[place], alpha[place])[0], *pixels.shape)
 
 
 @dataclasses.dataclass(frozen=True)

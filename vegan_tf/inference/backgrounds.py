@@ -8,7 +8,8 @@ import re
 import numpy as np
 from PIL import Image, ImageCms, ImageColor
 
-from vegan_tf.data.photos import Photo, PhotoSource, join_rows, read_photo
+from vegan_tf.data.decoding.rows import join_rows
+from vegan_tf.data.photos import Photo, PhotoSource, read_photo
 from vegan_tf.errors import VeganError
 
 Background = PhotoSource | tuple[int, int, int]
@@ -71,8 +72,8 @@ def fit_background(background: Background, photo: Photo) -> np.ndarray:
     scale = min(picture.width / width, picture.height / height)
     left, above = max(picture.width - width * scale, 0) / 2, max(picture.height - height * scale, 0) / 2
 
-    def rows_of(top: int, bottom: int) -> Image.Image:
-        box = (left, above + top * scale, picture.width - left, min(above + bottom * scale, picture.height))
-        return picture.resize((width, bottom - top), box=box)
+    def rows_of(rows: slice) -> np.ndarray:
+        box = (left, above + rows.start * scale, picture.width - left, min(above + rows.stop * scale, picture.height))
+        return np.asarray(picture.resize((width, rows.stop - rows.start), box=box))
 
     return join_rows(rows_of, height, width, 3)

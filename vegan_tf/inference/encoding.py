@@ -6,6 +6,7 @@ from typing import Any
 
 from PIL import Image
 
+from vegan_tf.data.decoding.rows import image_rows, strip_places
 from vegan_tf.data.photos import read_photo
 from vegan_tf.errors import VeganError, unknown
 from vegan_tf.inference.png import encode_png
@@ -39,7 +40,8 @@ def encode(image: Image.Image, extension: str) -> bytes:
         raise VeganError(f"{extension} holds at most {_MAX_SIDES[extension]} pixels a side; use --format=png")
     kept: dict[str, Any] = {name: image.info[name] for name in ("icc_profile", "dpi") if image.info.get(name)}
     if extension == "png":
-        return encode_png(image, **kept)
+        strips = (image_rows(image, place) for place in strip_places(image.height, image.width))
+        return encode_png(strips, image.size, image.mode, **kept)
     if extension == "jpg" and image.mode == "RGBA":
         image = Image.fromarray(read_photo(image).flat())
     image.save(file := io.BytesIO(), **FORMATS[extension], **kept)

@@ -127,11 +127,14 @@ class Outputs:
         tight = result.box() if self.crop and not self.canvas else None
         box = tight and result.box(self.framing.margin_around(tight))
         for part in parts:
-            if part in PICTURES:
-                image = framed.picture(part, self.effect, self.ground, self.blur)
-                yield part, encode(image.crop(box) if box else image, self.extension(part, result.photo.format))
-            else:
+            if part not in PICTURES:
                 yield part, _labels(result, part)
+                continue
+            format, options = self.extension(part, result.photo.format), (self.effect, self.ground, self.blur)
+            if box:
+                yield part, encode(framed.picture(part, *options).crop(box), format)
+            else:
+                yield part, framed.encoded(part, format, *options)
 
 
 def _labels(result: "Result", part: str) -> bytes:

@@ -5,6 +5,7 @@ import functools
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -19,6 +20,7 @@ from vegan_tf.inference.encoding import PICTURES, encode, format_of
 from vegan_tf.inference.framing import Canvas, Framing, Margin
 from vegan_tf.inference.growing import grow, largest_piece
 from vegan_tf.inference.overlays import overlay
+from vegan_tf.inference.png import encode_png
 from vegan_tf.runtime import cutouts, pictures
 from vegan_tf.runtime.graph import Graph
 from vegan_tf.runtime.network import Look
@@ -172,4 +174,11 @@ class Result:
         """
         path, is_edit = Path(path).expanduser(), any(option is not None for option in (effect, background, blur))
         format, kind = format_of(path), kind or ("edit" if is_edit else "cutout")
-        storage.write_bytes(path, encode(self.picture(kind, effect, background, blur), format))
+        storage.write_bytes(path, self.encoded(kind, format, effect, background, blur))
+
+    def encoded(self, kind: str, format: str, *options: Any) -> bytes:
+        """The file of a `picture`. A PNG cut-out is never held whole, for memory's sake."""
+        if (kind, format) != ("cutout", "png"):
+            return encode(self.picture(kind, *options), format)
+        strips, (height, width) = cutouts.Cutout(self.photo, self._figure).strips(), self._figure.shape
+        return encode_png(strips, (width, height), "RGBA", self.photo.profile, self.photo.dpi)

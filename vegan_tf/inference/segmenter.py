@@ -92,7 +92,7 @@ class Segmenter:
         flat = (photo := read_photo(photo)).flat()
         if not self.settings.main_subject:
             return self._finish(photo, flat, self._look(flat))
-        found = subjects.main_subject(photo, flat, self._network, self._look, self._follow_edges)
+        found = subjects.main_subject(photo, flat, self._network, self._look, self._follow_edges, self._threads_here())
         return self._result(photo, *found)
 
     @property
@@ -112,7 +112,7 @@ class Segmenter:
     def finish(self, photo: PhotoSource, look: Look) -> Result:
         """The second half: the result at the photo's size, from a `look` whose VER may have been changed."""
         photo = read_photo(photo)
-        return self._finish(photo, photo.flat(), look, self._threads_here())
+        return self._finish(photo, photo.flat(), look)
 
     def stream(
         self,
@@ -167,12 +167,12 @@ class Segmenter:
             return self._network.look(self._network.shrink(flat), threads)
         self._has_looked = True
         with ThreadPoolExecutor(1) as pool:  # opening the graphs takes as long as the look
-            pool.submit(pictures.open_graphs)
+            pool.submit(pictures.open_graphs, threads)
             return self._network.look(self._network.shrink(flat), threads)
 
-    def _finish(self, photo: Photo, flat: np.ndarray, look: Look, threads: int = 1) -> Result:
+    def _finish(self, photo: Photo, flat: np.ndarray, look: Look) -> Result:
         small_alpha, score = self._network.binarize(look)
-        figure = pictures.full_alpha(flat, small_alpha, self._follow_edges, threads)
+        figure = pictures.full_alpha(flat, small_alpha, self._follow_edges, self._threads_here())
         return self._result(photo, score, look, figure)
 
     def _result(self, photo: Photo, score: float, look: Look, figure: np.ndarray) -> Result:

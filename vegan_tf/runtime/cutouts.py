@@ -1,16 +1,18 @@
 """Cut-outs and edits. The graphs do the arithmetic, on the figure's rim alone; all other pixels are only copied."""
 
 import functools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
+from vegan_tf.data.decoding.rows import strip_places
 from vegan_tf.data.photos import Photo
 from vegan_tf.errors import VeganError
 from vegan_tf.registry import EFFECTS
 from vegan_tf.runtime.graph import Graph, shipped_graph
-from vegan_tf.runtime.pictures import Run, Strips, described, joined, strip_places, strips_of
+from vegan_tf.runtime.pictures import Run, Strips, described, joined, strips_of
 
 PIXEL = "V3"
 """NumPy copies pixels many times as fast as it copies their channels."""
@@ -34,10 +36,20 @@ class Cutout:
     def pixels(self) -> np.ndarray:
         """RGBA."""
         pixels = np.zeros((*self._figure.shape, 4), np.uint8)
-        for rows in strip_places(self._figure):
-            if part := self._part(rows):
-                (pixels[rows, part.columns],) = shipped_graph("to_rgba")(part.colours, part.opacity)
+        for rows in strip_places(*self._figure.shape):
+            self._drawn(rows, pixels[rows])
         return pixels
+
+    def strips(self) -> Iterator[np.ndarray]:
+        """The same, a few rows at a time."""
+        height, width = self._figure.shape
+        for rows in strip_places(height, width):
+            yield self._drawn(rows, np.zeros((rows.stop - rows.start, width, 4), np.uint8))
+
+    def _drawn(self, rows: slice, clear: np.ndarray) -> np.ndarray:
+        if part := self._part(rows):
+            (clear[:, part.columns],) = shipped_graph("to_rgba")(part.colours, part.opacity)
+        return clear
 
     def over(self, grounds: Strips) -> Strips:
         """Draws the figure into each strip of a ground, RGB."""
@@ -75,7 +87,7 @@ def cutout(photo: Photo, figure: np.ndarray) -> Image.Image:
 def over(photo: Photo, figure: np.ndarray, ground: np.ndarray) -> Image.Image:
     """`ground` is RGB of the photo's size, or one colour [1, 1, 3]."""
     rows = ground if ground.size > 3 else np.broadcast_to(ground.repeat(figure.shape[1], axis=1), photo.pixels.shape)
-    return joined(Cutout(photo, figure).over((at, rows[at].copy()) for at in strip_places(figure)), photo, "RGB")
+    return joined(Cutout(photo, figure).over((at, rows[at].copy()) for at in strip_places(*figure.shape)), photo, "RGB")
 
 
 def edit(photo: Photo, figure: np.ndarray, effect: str, stored: dict[str, Graph], blur: float | None) -> Image.Image:

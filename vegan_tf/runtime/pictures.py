@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from vegan_tf.data.decoding.rows import strip_places
 from vegan_tf.data.photos import Photo
 from vegan_tf.runtime.graph import shipped_graph
 
 Run = Callable[..., list[np.ndarray]]
 Strips = Iterator[tuple[slice, np.ndarray]]
 
-STRIP_PIXELS = 1 << 17
 
-
-def open_graphs() -> None:
+def open_graphs(threads: int) -> None:
     """Those that every cut-out needs."""
-    for name in ("outlined", "alpha_rows", "nearby_colours", "rim_colours", "to_rgba"):
+    shipped_graph("outlined").session(threads)
+    for name in ("alpha_rows", "nearby_colours", "rim_colours", "to_rgba"):
         shipped_graph(name).session()
 
 
@@ -50,15 +50,10 @@ def ver_picture(photo: Photo, ver: np.ndarray) -> Image.Image:
     return joined(strips_of(shipped_graph("ver_picture_rows"), photo.pixels, ver), photo, "L")
 
 
-def strip_places(like: np.ndarray) -> Iterator[slice]:
-    step = STRIP_PIXELS // like.shape[1] + 1
-    return (slice(top, min(top + step, len(like))) for top in range(0, len(like), step))
-
-
 def strips_of(rows_of: Run, like: np.ndarray, *inputs: np.ndarray) -> Strips:
     """The place and the rows of each strip of a picture as large as `like`."""
     inputs = tuple(map(np.ascontiguousarray, inputs))
-    for place in strip_places(like):
+    for place in strip_places(*like.shape[:2]):
         yield place, rows_of(np.array([place.start, place.stop, *like.shape[:2]], np.int32), *inputs)[0]
 
 

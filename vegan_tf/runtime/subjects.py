@@ -28,7 +28,7 @@ def first_look(flat: np.ndarray, network: Network, look_at: LookAt) -> Look:
 
 
 def main_subject(
-    photo: Photo, flat: np.ndarray, network: Network, look_at: LookAt, follow_edges: bool
+    photo: Photo, flat: np.ndarray, network: Network, look_at: LookAt, follow_edges: bool, threads: int
 ) -> tuple[float, Look, np.ndarray]:
     """The score, the look, and the figure's alpha uint8 [h, w] before the photo's own."""
     look, size = first_look(flat, network, look_at), np.array(flat.shape[:2], np.int32)
@@ -46,6 +46,6 @@ def main_subject(
         closer_alpha, closer_score = network.binarize(closer)
         if shipped_graph("agrees")(alpha, closer_alpha, box, size)[0]:
             figure, ver = np.zeros(size, np.uint8), shipped_graph("placed")(closer.ver + 1, box, size)[0] - 1
-            figure[inside] = pictures.full_alpha(flat[inside], closer_alpha, follow_edges)
+            figure[inside] = pictures.full_alpha(flat[inside], closer_alpha, follow_edges, threads)
             return (score + closer_score) / 2, Look(look.small, ver, look.tokens), figure
-    return score, look, pictures.full_alpha(flat, alpha, follow_edges)
+    return score, look, pictures.full_alpha(flat, alpha, follow_edges, threads)

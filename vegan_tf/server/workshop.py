@@ -15,10 +15,10 @@ from vegan_tf.data.photos import read_header
 from vegan_tf.errors import VeganError
 from vegan_tf.inference.result import Result
 from vegan_tf.inference.segmenter import Segmenter
-from vegan_tf.parallel import PIXELS_FOR_A_WORKER
 
 Done = TypeVar("Done")
 
+VERY_LARGE = 28_000_000  # pixels
 KEPT_PIXELS = 64_000_000
 LEAST_PIXELS = 4_000_000  # that a kept result counts as, for its tokens
 
@@ -39,7 +39,7 @@ class Workshop:
         header = read_header(content := whole(file))
         if header.frames > 1 or holds_second_picture(content):
             raise VeganError("the file holds more than one picture; send one, or give it to vegan_segment")
-        is_very_large = header.width * header.height > 2 * PIXELS_FOR_A_WORKER
+        is_very_large = header.width * header.height > VERY_LARGE
         with self._very_large if is_very_large else contextlib.nullcontext():  # one at a time, for memory's sake
             yield self._recalled(content) if keep else self.segmenter(content)
 

@@ -90,8 +90,8 @@ def to_srgb(levels: np.ndarray, tags: ColourTags, bits: int | None = None) -> np
     step = max(levels.shape[:2]) // PEAK_SAMPLES + 1
     peak = float(np.percentile(linear(levels[::step, ::step]).max(axis=-1), PEAK_PERCENTILE)) if tags.is_hdr else 1
 
-    def rows_of(first: int, last: int) -> np.ndarray:
-        light = linear(levels[first:last])
+    def rows_of(rows: slice) -> np.ndarray:
+        light = linear(levels[rows])
         light = light * roll_off(light.max(axis=-1, keepdims=True), peak) if peak > 1 else light
         return encoding()[(light.clip(0, 1) * STEPS + 0.5).astype(np.uint16)]
 
