@@ -1,5 +1,6 @@
 """Small subjects, long frames, flat art and cut-outs, on pictures that are drawn here with their right answers."""
 
+import dataclasses
 import io
 import json
 import shutil
@@ -14,6 +15,7 @@ from redness import GREEN, RED, overlap, scene
 from scipy import ndimage
 
 from vegan_tf import Segmenter
+from vegan_tf.binarization.parts import without_strays
 from vegan_tf.data import drawing
 from vegan_tf.export.light import save_graphs
 from vegan_tf.inference import looking, pipeline
@@ -33,6 +35,36 @@ def main_model(redness_model, tmp_path_factory):
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"main_subject": True}))
     save_graphs(load_model(manifest.parent), str(manifest.parent))
     return manifest.parent
+
+
+def pieces(side):
+    """Logits of a subject with a long doubtful tail, a small second subject, and a doubtful piece apart from both."""
+    logits, names = np.full((56, 56), -8, np.float32), np.zeros((56, 56), "U6")
+    parts = {"body": (np.s_[4:24, 4:20], 9), "tail": (np.s_[12:13, 20:54], 2), "second": (np.s_[40:44, 6:10], 8)}
+    for name, (place, logit) in (parts | {"stray": (np.s_[34:50, 30:46], 4)}).items():
+        logits[place], names[place] = logit, name
+    at = np.ix_(*[np.arange(side) * 56 // side] * 2)
+    return logits[at], names[at]
+
+
+@pytest.mark.parametrize("side", [56, 224, 250])
+def test_a_doubtful_piece_fades_unless_it_is_joined_to_a_firm_one(side):
+    logits, names = pieces(side)
+    alpha = without_strays(tf.sigmoid(logits[None, ..., None]))[0, ..., 0].numpy()
+    np.testing.assert_allclose(alpha[names == "stray"], tf.sigmoid(4 - 2 * (0.8 * 9 - 4)), atol=1e-3)
+    np.testing.assert_allclose(alpha[names != "stray"], tf.sigmoid(logits[names != "stray"]), atol=1e-3)
+
+
+def test_the_shipped_model_drops_strays_and_keeps_a_lone_doubtful_subject(shipped):
+    photo, (logits, names) = np.full((224, 224, 3), 128, np.uint8), pieces(224)
+
+    def kept(logits):
+        look = dataclasses.replace(shipped.look(photo), ver=np.tanh(logits / 2)[..., None])
+        return set(names[shipped.finish(photo, look).mask > 0]) - {"", "tail"}
+
+    assert kept(logits) == {"body", "second"}
+    assert kept(np.where(names == "stray", logits, -8)) == {"stray"}
+    assert kept(np.minimum(logits, -1)) == set()
 
 
 def jpeg(picture, quality=90):

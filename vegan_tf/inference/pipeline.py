@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from vegan_tf.binarization import bilateral, matting, plain_pictures
+from vegan_tf.binarization import bilateral, matting, parts, plain_pictures
 from vegan_tf.editor import to_alpha
 from vegan_tf.formats.model import ModelSettings
 from vegan_tf.inference import looking
@@ -94,6 +94,8 @@ def shrink(photo: tf.Tensor, size: int | tf.Tensor) -> tf.Tensor:
 def binarize(small: tf.Tensor, ver: tf.Tensor, binarization: str, settings: ModelSettings) -> Binarized:
     """For photos [batch, size, size, 3] from `shrink`. `superpixels` calls Python, so it cannot be exported."""
     refined = to_alpha(ver, settings.editor)
+    if settings.main_subject:
+        refined = parts.without_strays(refined)
     if binarization == "bilateral":
         refined = bilateral.refine(small, refined)
     elif binarization == "superpixels":
