@@ -119,10 +119,29 @@ def test_bad_input_gets_one_line_and_writes_nothing(tiny, as_flags, command, tmp
 @pytest.mark.parametrize("effect", ["black_bg", "defocus"])
 def test_the_adversarial_recipe_has_no_loss_but_the_papers(tiny, tmp_path, train_unexported, effect):
     short = {"steps": 3, "rounds": 0, "size": 84, "history": 0, "screen": False}
-    train_unexported(**tiny | short, recipe="adversarial", effect=effect, run_dir=tmp_path)
+    model = train_unexported(**tiny | short, recipe="adversarial", effect=effect, run_dir=tmp_path)
     logged = EventAccumulator(str(tmp_path / "logs/imitation")).Reload().Tags()["tensors"]
     losses = {tag.removeprefix("loss/") for tag in logged if tag.startswith("loss/")}
     assert losses == {"adversarial", "critic", "generator", "guesses"}
+    # Each patch has decided alone: changing one leaves the others' logits as they were.
+    features = {name: array.numpy() for name, array in model.encode(tf.zeros([1, 84, 84, 3])).items()}
+    before = model.drafts(None, features, finest=False)[-1]
+    features["layers"][0, 0, 0] *= -1
+    changed = np.argwhere(model.drafts(None, features, finest=False)[-1] != before)
+    assert len(changed) == 4 and changed.max() == 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"jitter": 0.1}, "--jitter cannot crop"),
+        ({"patchwise": True, "batch_size": 2}, "--batch_size of 4"),
+        ({"patchwise": True, "recipe": "paper_4", "backbone": "", "rounds": 0}, "has no patches"),
+    ],
+)
+def test_a_view_that_the_generator_cannot_take_is_refused(tiny, tmp_path, settings, message):
+    with pytest.raises(VeganError, match=message):
+        train(**tiny | settings, run_dir=tmp_path)
 
 
 def test_tensorflow_gets_only_ascii_paths_on_windows(tiny, tmp_path, monkeypatch):

@@ -11,8 +11,8 @@ from PIL import Image
 from vegan_tf.models.small_critic import SmallCritic
 from vegan_tf.registry import EFFECTS
 from vegan_tf.training.stages import losses
-from vegan_tf.training.stages.framing import extent, reframed
-from vegan_tf.training.stages.imitation_step import gradient_penalty
+from vegan_tf.training.stages.framing import crop_boxes, cropped, reframed
+from vegan_tf.training.stages.imitation_step import gradient_penalty, placeless
 
 
 @given(st.floats(0.1, 3), st.floats(0, 1))
@@ -77,13 +77,33 @@ def test_unlabelled_pixels_carry_no_loss():
     assert losses.mask_loss(logits, weights, 0 * weights)[0].numpy() == 0
 
 
-def test_a_sample_is_scaled_about_its_centre_most_of_the_way_to_the_size_that_is_wanted():
+def test_a_sample_is_scaled_about_its_centre_to_the_size_that_is_drawn():
     alpha = np.zeros((2, 80, 80, 1), np.float32)
     alpha[:, 10:50, 30:70] = 1
-    pictures, moved = reframed(alpha * np.float32([200, 100, 0]), alpha, tf.constant([0.25, 0.5]))
-    np.testing.assert_allclose(extent(moved), [0.3, 0.5], atol=0.005)
+    pictures, moved = reframed(alpha * np.float32([200, 100, 0]), alpha, tf.constant([1 / 32, 7 / 8]))
+    np.testing.assert_allclose(np.mean(moved, axis=(1, 2, 3)), [0.09, 0.36], atol=0.005)
     assert Image.fromarray(moved[0, ..., 0].numpy() > 0.5).getbbox() == (38, 18, 62, 42)
     np.testing.assert_allclose(pictures, moved * [200, 100, 0], atol=0.01)
+
+
+@given(st.integers(0, 1000), st.floats(0, 0.4))
+def test_jitter_crops_a_picture_and_its_alpha_alike_and_mirrors_some(seed, most):
+    ramp = np.broadcast_to(np.arange(101, dtype=np.uint8)[:, None], (32, 101, 101, 1))
+    rows = {"photo": tf.constant(ramp.repeat(3, axis=3)), "alpha": tf.constant(ramp)}
+    rows = cropped(rows, crop_boxes(np.random.default_rng(seed), 32, most))
+    np.testing.assert_array_equal(rows["photo"][..., :1], rows["alpha"])
+    ends = rows["alpha"].numpy()[:, 50, [1, -2], 0]
+    assert 0 < np.sum(ends[:, 0] > ends[:, 1]) < 32
+    assert np.abs(np.sort(ends) - [0, 100]).max() < 100 * most + 1.01
+
+
+def test_placeless_features_keep_what_a_photo_shows_and_lose_where():
+    random = np.random.default_rng(0)
+    shown, places = random.normal(size=(4, 3, 3, 5)), random.normal(size=(3, 3, 5))
+    shown, places = shown - shown.mean(axis=0) + 7, places - places.mean(axis=(0, 1))
+    rows = placeless({"photo": tf.ones([4, 6, 6, 3]), "layers": tf.constant(shown + places, tf.float32)})
+    np.testing.assert_allclose(rows["layers"], shown, atol=1e-5)
+    np.testing.assert_array_equal(rows["photo"], np.ones([4, 6, 6, 3]))
 
 
 @pytest.mark.parametrize("name", ["black_bg", "white_bg", "color_selectivo", "defocus"])

@@ -67,6 +67,10 @@ UNSTATED: dict[str, Any] = {
     "mirror": False,
     "trace_critic": False,
     "reframe_samples": False,
+    "frame_doubt": 0.0,
+    "jitter": 0.0,
+    "colour_critic": False,
+    "patchwise": False,
 }
 """A line for every setting that shapes the weights. No line ever changes, whatever becomes of the defaults."""
 

@@ -51,6 +51,10 @@ class Generator(keras.Model):
             f"the generator {self.settings.generator} has no tokens; set the cut and likeness weights to 0"
         )
 
+    def context_weights(self) -> list[keras.Variable]:
+        """Those which, at zero, leave each patch to decide alone."""
+        raise VeganError(f"the generator {self.settings.generator} has no patches; give --nopatchwise")
+
     def load_pretrained(self) -> None:
         """Called once before training, by a generator whose learned half starts from published weights."""
 

@@ -1,5 +1,6 @@
 """The generator of `fast` and `accurate`: a small head on frozen DINOv2 tokens, and a decoder that sees the photo."""
 
+import keras
 import tensorflow as tf
 
 from vegan_tf.errors import VeganError
@@ -58,6 +59,9 @@ class DinoGenerator(Generator):
 
     def decode(self, photos: tf.Tensor, features: Features) -> tf.Tensor:
         return self.drafts(photos, features, finest=True)[-1]
+
+    def context_weights(self) -> list[keras.Variable]:
+        return [w for layer in (self.attended, self.contract, self.from_prototypes, self.mix) for w in layer.weights]
 
     def _attend(self, tokens: tf.Tensor) -> tf.Tensor:
         """A transformer block on [batch, count, width], by which the parts of a photo agree on its figure."""

@@ -63,7 +63,7 @@ def _masks(round_number: int, settings: Settings) -> LabelSource:
         return Teacher()
     strength = STRONG if settings.imitates and round_number == 1 else GENTLE
     lean = settings.early_lean if round_number < settings.rounds else LEAN
-    return Previous(settings.label_size, strength if settings.refine_labels else None, lean)
+    return Previous(settings.label_size, strength if settings.refine_labels else None, lean, settings.frame_doubt)
 
 
 def _surest(masks: LabelSource, settings: Settings) -> LabelSource:

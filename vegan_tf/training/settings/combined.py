@@ -58,6 +58,8 @@ class Settings(
             raise VeganError("--examples are fitted in the rounds, and there are none; give --rounds=1 or more")
         if self.route == "figure" and not self.may_match:
             raise VeganError("--route=figure goes with the default recipe, and needs --samples or --examples")
+        if self.patchwise and self.batch_size < 4:
+            raise VeganError("--patchwise compares the photos of a batch, so it needs a --batch_size of 4 or more")
         if not (self.imitates or self.rounds):
             raise VeganError("with no imitation stage, --rounds=0 leaves nothing to train; give --rounds=1 or more")
 

@@ -77,12 +77,17 @@ class ImitationSettings(StageSettings):
     critic_steps: int = setting(1, "Critic updates for each generator update.", least=1, most=20)
     history: int = setting(0, "Earlier edits kept for the critic.", most=1000)
     mirror: bool = setting(False, "Show the critic half of its pictures mirrored, so that it learns fewer by heart.")
-    edge_critic: bool = setting(
-        True, "Show the critic the edits' and the samples' figures on one random colour, and let it move edges only."
+    jitter: float = setting(
+        0.0, "Crop each side of every input and sample by up to this share, and mirror half of them.", most=0.4
     )
+    patchwise: bool = setting(
+        False, "In imitation, each patch decides alone and is not told its place, so it can only go by what it shows."
+    )
+    colour_critic: bool = setting(False, "Show the critic the edits' and the samples' figures on one random colour.")
+    edge_critic: bool = setting(True, "As --colour_critic, and let the critic move edges only.")
     trace_critic: bool = setting(False, "Also show the critic how much each pixel has of what the effect removes.")
     reframe_samples: bool = setting(
-        False, "Give each real sample the exact effect, and nearly the size of the edit that it is paired with."
+        False, "Give each real sample the exact effect, and a size that subjects have in scenes."
     )
     penalty_weight: float = setting(10.0, "Weight of the gradient penalty.")
     critic_weight: float = setting(0.2, "Weight of the critic in the generator's loss.")
@@ -91,6 +96,10 @@ class ImitationSettings(StageSettings):
     border_weight: float = setting(6.0, "Weight of the figure's share of the frame.")
     area_weight: float = setting(4.0, "Weight of the figure's share of the photo.")
     saturation_weight: float = setting(1.0, "Weight of the guard that keeps logits where they have a gradient.")
+
+    @property
+    def recolours(self) -> bool:
+        return self.colour_critic or self.edge_critic
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +121,7 @@ class RoundSettings:
         "default", "A model that gives a main subject's last labels the parts that they lack. Empty is none."
     )
     keep: float = setting(0.8, "The share of photos, the surest, that a round fits.", least=0.01, most=1)
+    frame_doubt: float = setting(0.0, "How much less sure a label counts for its share of the photo's frame.", most=20)
     views: int = setting(
         1, "Views of each input that the last round fits: itself, its flip, then crops.", least=1, most=64
     )

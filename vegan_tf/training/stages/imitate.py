@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from vegan_tf.errors import VeganError
 from vegan_tf.models.base import Generator
 from vegan_tf.registry import CRITICS
-from vegan_tf.training.cache.table import Table, reader
+from vegan_tf.training.cache.table import Row, Table, reader
 from vegan_tf.training.engine.feed import Order
 from vegan_tf.training.engine.learner import Lesson
 from vegan_tf.training.engine.seeding import seeded
 from vegan_tf.training.session import Session
 from vegan_tf.training.settings.groups import ImitationSettings
+from vegan_tf.training.stages.framing import crop_boxes, cropped
 from vegan_tf.training.stages.imitation_step import ImitationStep
 
 
@@ -23,6 +25,8 @@ class Imitate:
     number: int = 0
 
     def tables(self, session: Session) -> list[Table]:
+        if self.settings.jitter and session.inputs.features:
+            raise VeganError("--jitter cannot crop photos whose features are cached; use --views with this generator")
         return session.inputs.tables + self._samples(session)
 
     def lesson(self, generator: Generator, session: Session) -> Lesson:
@@ -45,20 +49,29 @@ class Imitate:
             rows = {name: order.take(number, size) for name, order in orders.items()}
             if settings.mirror:
                 rows["mirrored"] = np.random.default_rng([*seed, 3, number]).random((size, 1, 1, 1)) < 0.5
+            if settings.reframe_samples:
+                rows["zoom"] = np.random.default_rng([*seed, 4, number]).random(size, np.float32)
+            if settings.jitter:
+                random = np.random.default_rng([*seed, 5, number])
+                rows |= {f"{name}_boxes": crop_boxes(random, size, settings.jitter) for name in orders}
             return rows | {"mix": draws[:, 0], "swap": draws[:, 1], "colour": 255 * draws[:, None, None, 2:]}
 
         def plan(done: int) -> tuple[dict[str, np.ndarray], ...]:
             return tuple(map(plan_part, range(done * parts, (done + 1) * parts)))
 
+        def rows_of(name: str, part: dict[str, tf.Tensor]) -> Row:
+            rows = readers[name](part[name])
+            return cropped(rows, part[f"{name}_boxes"]) if settings.jitter else rows
+
         def load(planned: tuple[dict[str, tf.Tensor], ...]) -> Any:
-            return tuple(part | {name: read(part[name]) for name, read in readers.items()} for part in planned)
+            return tuple(part | {name: rows_of(name, part) for name in readers} for part in planned)
 
         return Lesson("imitation", session.settings.capped(settings.imitation_steps), step, plan, load)
 
     def _samples(self, session: Session) -> list[Table]:
         if not (self.settings.critic_weight or self.settings.likeness_weight):
             return []
-        reads_figures = self.settings.edge_critic or self.settings.likeness_weight or self._reframes(session)
+        reads_figures = self.settings.recolours or self.settings.likeness_weight or self._reframes(session)
         return [session.sample_pictures, *([session.sample_figures] if reads_figures else [])]
 
     def _reframes(self, session: Session) -> bool:

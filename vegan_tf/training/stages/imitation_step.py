@@ -9,10 +9,11 @@ from vegan_tf.editor import Editor, blend, to_alpha
 from vegan_tf.effects import frame_mean
 from vegan_tf.models.base import Critic, Generator, to_ver
 from vegan_tf.resizing import rescale
+from vegan_tf.training.cache.table import Row
 from vegan_tf.training.engine.learner import Learner, Scalars, average, drafts_of, gradients_of
 from vegan_tf.training.settings.groups import ImitationSettings
 from vegan_tf.training.stages import losses
-from vegan_tf.training.stages.framing import extent, reframed
+from vegan_tf.training.stages.framing import reframed
 from vegan_tf.training.stages.history import History
 
 
@@ -26,11 +27,22 @@ def gradient_penalty(critic: keras.Model, samples: tf.Tensor, edits: tf.Tensor, 
     return tf.square(slope - 1)
 
 
+def placeless(rows: Row) -> Row:
+    """The rows less what each place's features have in common over the whole batch, which gives the place away.
+
+    A generator that knows the centre pleases the critic with a blob there, whatever the photo shows.
+    """
+    features = {name: tf.cast(array, tf.float32) for name, array in rows.items() if name != "photo"}
+    replica = tf.distribute.get_replica_context()
+    usual = replica.all_reduce("MEAN", {name: tf.reduce_mean(array, 0) for name, array in features.items()})
+    return rows | {name: features[name] - mean + tf.reduce_mean(mean, [0, 1]) for name, mean in usual.items()}
+
+
 class ImitationStep(Learner):
     """One generator update (Eq. 2), then `critic_steps` critic updates (Eq. 3), the first on that update's edits.
 
     A batch has one part for each critic update. A part holds `inputs` and `samples`, rows of the cache, and uniform
-    numbers: `mix` and `swap` [batch], a `colour` [batch, 1, 1, 3], and whether each is `mirrored`.
+    numbers: `mix` and `swap` [batch], a `colour` [batch, 1, 1, 3], whether each is `mirrored`, and its `zoom`.
     `descriptors` are those of all samples' figures.
     """
 
@@ -42,6 +54,9 @@ class ImitationStep(Learner):
         descriptors: tf.Tensor | None,
         settings: ImitationSettings,
     ) -> None:
+        self._silenced = generator.context_weights() if settings.patchwise else []
+        for weight in self._silenced:
+            weight.assign(tf.zeros(weight.shape))
         adam = keras.optimizers.Adam(settings.learning_rate, beta_1=0.0, beta_2=0.9)
         super().__init__(generator, adam, settings.average)
         self.critic, self.editor, self.descriptors, self.settings = critic, editor, descriptors, settings
@@ -60,38 +75,44 @@ class ImitationStep(Learner):
 
     def __call__(self, parts: tuple[dict, ...]) -> Scalars:
         progress = tf.cast(self.optimizer.iterations, tf.float32) / self.settings.imitation_steps
-        gradients, scalars, edited = self._for_generator(parts[0], progress)
-        self.update(gradients)
+        if self.settings.patchwise:
+            parts = tuple(part | {"inputs": placeless(part["inputs"])} for part in parts)
+        gradients, scalars, edits = self._for_generator(parts[0], progress)
+        silenced = {id(weight) for weight in self._silenced}
+        pairs = zip(gradients, self.generator.trainable_variables, strict=True)
+        self.update([tf.zeros_like(gradient) if id(weight) in silenced else gradient for gradient, weight in pairs])
         for number, part in enumerate(parts if self.settings.critic_weight else ()):
             if number:
-                edited = self._edit_anew(part)
-            edits, extents = edited
+                edits = self._edit_anew(part)
             if self.history:
                 edits = self.history.exchange(edits, part["swap"])
-            gradients, of_critic = self._for_critic(part, edits, extents)
+            gradients, of_critic = self._for_critic(part, edits)
             self.critic_optimizer.apply(gradients, self.critic.trainable_variables)
             scalars |= of_critic
         return scalars
 
-    def _edit(self, part: dict, logits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The edits as the critic sees them, and their figures' `extent`."""
+    def _edit(self, part: dict, logits: tf.Tensor) -> tf.Tensor:
+        """The edits as the critic sees them."""
         photos, ground = self._working(part["inputs"]["photo"]), None
+        if self.settings.recolours:
+            # On the effect's own ground, whatever the effect does not change could be figure or ground alike.
+            photos, ground = rescale(photos, self.side), part["colour"]
         if self.settings.edge_critic:
-            # On a fixed black or white ground, a figure's dark or pale parts could pass for ground.
-            photos, logits, ground = rescale(photos, self.side), losses.at_edges(logits), part["colour"]
+            logits = losses.at_edges(logits)
         ver = to_ver(logits, photos.shape[1])
-        return self._view(self.editor(photos, ver, ground)), extent(to_alpha(ver, self.editor.form))
+        return self._view(self.editor(photos, ver, ground))
 
-    def _sample(self, part: dict, extents: tf.Tensor) -> tf.Tensor:
+    def _sample(self, part: dict) -> tf.Tensor:
         """The samples as the critic sees them."""
-        pictures = self._working(part["samples"]["photo"])
-        if self.settings.edge_critic:
-            alpha = tf.cast(part["samples"]["alpha"], tf.float32) / 255
-            pictures = blend(rescale(pictures, self.side), part["colour"], rescale(alpha, self.side))
-        elif self.settings.reframe_samples:
-            pictures, alpha = reframed(pictures, self._working(part["samples"]["alpha"]) / 255, extents)
-            pictures = blend(pictures, self.editor.effect(pictures), alpha)
-        return self._view(pictures)
+        s, pictures = self.settings, self._working(part["samples"]["photo"])
+        if not (s.recolours or s.reframe_samples):
+            return self._view(pictures)
+        alpha = self._working(part["samples"]["alpha"]) / 255
+        if s.reframe_samples:
+            pictures, alpha = reframed(pictures, alpha, part["zoom"])
+        if s.recolours:
+            return self._view(blend(rescale(pictures, self.side), part["colour"], rescale(alpha, self.side)))
+        return self._view(blend(pictures, self.editor.effect(pictures), alpha))
 
     def _working(self, pictures: tf.Tensor) -> tf.Tensor:
         """The trace of a pointwise effect needs no more than twice the critic's size, which is much faster."""
@@ -105,14 +126,14 @@ class ImitationStep(Learner):
         return tf.concat([view, rescale(self.editor.effect.trace(pictures), self.side) - 1], axis=-1)
 
     def _generator_gradients(self, part: dict, progress: tf.Tensor) -> tuple[list[tf.Tensor], Scalars, Any]:
-        s, inputs, terms, edited = self.settings, part["inputs"], {}, None
+        s, inputs, terms, edits = self.settings, part["inputs"], {}, None
         with tf.GradientTape() as tape:
             *guesses, logits = drafts_of(self.generator, inputs, finest=False)
             alpha = to_alpha(to_ver(logits, logits.shape[1]), self.editor.form)
             area = tf.reduce_mean(alpha, axis=[1, 2, 3])
             if s.critic_weight:
-                edited = self._edit(part, logits)
-                terms["loss/adversarial"] = -s.critic_weight * self.critic(edited[0])
+                edits = self._edit(part, logits)
+                terms["loss/adversarial"] = -s.critic_weight * self.critic(edits)
             if s.likeness_weight:
                 alike = losses.likeness(alpha, self.generator.tokens(inputs).meaning, self.descriptors)
                 terms["loss/likeness"] = -s.likeness_weight * alike
@@ -131,10 +152,10 @@ class ImitationStep(Learner):
             scalars = {name: average(term) for name, term in terms.items()}
             loss = sum(scalars.values())
         scalars |= {"loss/generator": loss, "figure_area": average(area)}
-        return gradients_of(loss, self.generator, tape), scalars, edited
+        return gradients_of(loss, self.generator, tape), scalars, edits
 
-    def _critic_gradients(self, part: dict, edits: tf.Tensor, extents: tf.Tensor) -> tuple[list[tf.Tensor], Scalars]:
-        samples = self._sample(part, extents)
+    def _critic_gradients(self, part: dict, edits: tf.Tensor) -> tuple[list[tf.Tensor], Scalars]:
+        samples = self._sample(part)
         if self.settings.mirror:
             samples, edits = (tf.where(part["mirrored"], each[:, :, ::-1], each) for each in (samples, edits))
         with tf.GradientTape() as tape:
