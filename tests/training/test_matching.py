@@ -77,14 +77,14 @@ def test_the_critic_grows_finds_half_way_to_the_samples_size():
 
 def test_examples_are_scored_by_a_detector_that_did_not_see_them():
     inputs, examples = photos([FIGURE, None] * 15, 0), photos([FIGURE] * 7 + [None], 1)
-    match = search.by_examples(inputs.patches, examples, None, judged=True)
+    match = search.by_examples(inputs.patches, examples, judged=True)
     np.testing.assert_array_equal(match.logits > 0, inputs.figure > 0)
     assert match.held_out_iou > 0.8
     # Each photo marks another of four things that all hold. That can be fitted, but no example predicts another.
     tokens = np.tile(np.eye(16, dtype=np.float32)[np.arange(64) // 16], (4, 1, 1))
     marks = np.float32(np.arange(64) // 16 == np.arange(4)[:, None])
     unlike = Known(Patches(tokens, tokens), marks, 1 - marks, pasted=False)
-    assert search.by_examples(inputs.patches, unlike, None, judged=True).held_out_iou <= 0.25
+    assert search.by_examples(inputs.patches, unlike, judged=True).held_out_iou <= 0.25
 
 
 def test_examples_without_a_figure_count_against_false_finds_and_leave_the_true_ones():
@@ -93,16 +93,24 @@ def test_examples_without_a_figure_count_against_false_finds_and_leave_the_true_
     wrong = photos([alike] * 8, 2)
     nothing = Known(wrong.patches, 0 * wrong.figure, np.ones_like(wrong.figure), pasted=False)
     first = search.by_samples(inputs.patches, pasted, foreign=False, judged=False)
-    second = search.by_examples(inputs.patches, nothing, (first, pasted), judged=False)
+    second = search.corrected(inputs.patches, first, pasted, nothing, judged=False)
     is_true, lowered = np.arange(30) % 3 < 2, first.logits.max(axis=1) - second.logits.max(axis=1)
     np.testing.assert_array_equal(second.logits[is_true] > 0, inputs.figure[is_true] > 0)
     assert lowered[~is_true].min() > lowered[is_true].max()
 
 
+def test_corrections_of_odd_photos_add_their_kind_and_keep_what_the_samples_found():
+    inputs, pasted = photos([FIGURE, FIGURE, OWN, None] * 10, 0), photos([FIGURE] * 5, 1, pasted=True)
+    first = search.by_samples(inputs.patches, pasted, foreign=False, judged=True)
+    assert not (first.logits[2::4] > 0).any()
+    second = search.corrected(inputs.patches, first, pasted, photos([OWN] * 8, 2), judged=True)
+    np.testing.assert_array_equal(second.logits > 0, inputs.figure > 0)
+
+
 def test_scribbles_with_no_ground_are_enough():
     inputs, whole = photos([FIGURE, None] * 15, 0), photos([FIGURE] * 4, 1)
     scribbles = Known(whole.patches, whole.figure * 0.3, np.zeros_like(whole.ground), pasted=False)
-    found = search.by_examples(inputs.patches, scribbles, None, judged=True).logits > 0
+    found = search.by_examples(inputs.patches, scribbles, judged=True).logits > 0
     assert pooled_iou(found, inputs.figure, inputs.ground) > 0.95
 
 

@@ -148,14 +148,14 @@ class Matcher:
     @functools.cached_property
     def match(self) -> search.Match:
         """The figure in all of the inputs."""
-        samples = None
-        if self.in_place:
-            pasted, moved = self.known(self.in_place), self.in_place is not self.pasted
-            samples = self._search(self.inputs, pasted, moved, self._judged), pasted
-        if self.examples:
-            return search.by_examples(self.inputs, self.known(self.examples), samples, self._judged)
-        assert samples
-        return samples[0]
+        if not self.in_place:
+            assert self.examples
+            return search.by_examples(self.inputs, self.known(self.examples), self._judged)
+        pasted = self.known(self.in_place)
+        match = self._search(self.inputs, pasted, self.in_place is not self.pasted, self._judged)
+        if not self.examples:
+            return match
+        return search.corrected(self.inputs, match, pasted, self.known(self.examples), self._judged)
 
     def patches(self, encoded: Encoded) -> Patches:
         return self._space.patches(layers_of(encoded))

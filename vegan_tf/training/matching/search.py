@@ -15,6 +15,7 @@ FIRST_BAND = 0.5, 0.65  # of `nearness`: ground below it, figure above, and unkn
 LATER_BAND = 0.2, 0.5  # the same, of the last detector's probability
 EXAMPLES_BAND = 0.35, 0.5
 EXAMPLES_LEAN = 0.35  # logits; a detector fitted to few photos doubts what differs from them
+EXAMPLES_DOUBT = 1.0  # logits taken off the examples' finds, where they are added to the samples'
 FOLDS = 4
 SHIFTS = np.arange(-1, 3, 0.25)
 REFUSED = -6.0
@@ -37,25 +38,31 @@ def by_samples(inputs: Patches, pasted: Known, foreign: bool, judged: bool, mixe
     return dataclasses.replace(match, logits=match.logits + np.float32(shift))
 
 
-def by_examples(inputs: Patches, examples: Known, samples: tuple[Match, Known] | None, judged: bool) -> Match:
-    """Each example is also labelled by a detector that never saw it. That sets the threshold, and the samples' say."""
-    folds = np.arange(len(examples)) % FOLDS
-    own, unseen = fit_examples(examples, inputs), np.zeros_like(examples.figure)
+def by_examples(inputs: Patches, examples: Known, judged: bool) -> Match:
+    """Each example is also labelled by a detector that never saw it. That sets the threshold."""
+    folds, unseen = np.arange(len(examples)) % FOLDS, np.zeros_like(examples.figure)
     tested = [fold for fold in set(folds) if examples.figure[folds != fold].any()]
     for fold in tested:
         unseen[folds == fold] = fit_examples(examples[folds != fold], inputs)(examples.patches[folds == fold])
     held = np.isin(folds, tested)
-    theirs = samples[0].detector if samples else own
-    # Examples that only say "not here" give no detector. They count in the self-training below.
-    say, shift, iou = (0.5, 0.5, None) if examples.figure.any() else (1.0, 0.0, None)
-    if examples.figure[held].any():
-        says = (0.25, 0.5, 0.75) if samples else (0,)
-        mixes = {say: (1 - say) * unseen[held] + say * theirs(examples.patches[held]) for say in says}
-        iou, shift, say = max((*_best_shift(logits, examples[held]), say) for say, logits in mixes.items())
-    logits = (1 - say) * own(inputs) + say * theirs(inputs) + shift
-    known = [*samples[1:], examples] if samples else [examples]
-    match = _taught(inputs, logits.astype(np.float32), known, EXAMPLES_BAND, rounds=1, judged=judged)
+    iou, shift = _best_shift(unseen[held], examples[held]) if examples.figure[held].any() else (None, 0.5)
+    logits = fit_examples(examples, inputs)(inputs) + shift
+    match = _taught(inputs, logits.astype(np.float32), [examples], EXAMPLES_BAND, rounds=1, judged=judged)
     return dataclasses.replace(match, logits=match.logits + EXAMPLES_LEAN, held_out_iou=iou)
+
+
+def corrected(inputs: Patches, first: Match, pasted: Known, examples: Known, judged: bool) -> Match:
+    """The samples' match, with what the examples are sure of added, and what they mark as ground trained away.
+
+    People mark the photos that went worst. A threshold that suits those would spoil the rest.
+    """
+    logits, iou = first.logits, None
+    if examples.figure.any():  # or they only say "not here"
+        own = by_examples(inputs, examples, judged)
+        logits = np.maximum(logits, own.logits - EXAMPLES_DOUBT)
+        iou = max(own.held_out_iou or 0, _best_shift(first.detector(examples.patches), examples)[0])
+    match = _taught(inputs, logits, [pasted, examples], LATER_BAND, rounds=2, judged=False)
+    return dataclasses.replace(match, held_out_iou=iou)
 
 
 def first_sight(inputs: Patches, pasted: Known, foreign: bool, mixed: bool) -> np.ndarray:
