@@ -33,7 +33,7 @@ FOR_THE_REST = [
 
 setup(
     name="vegan-tf",
-    version="0.3.0",
+    version="0.4.0",
     description="Figure-ground segmentation without masks, learned by imitating visual effects",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -14,7 +14,7 @@ from vegan_tf.training import route
 from vegan_tf.training.matching import critic, pasting, search
 from vegan_tf.training.matching.known import Known, pooled_iou
 from vegan_tf.training.matching.token_space import Patches, unit
-from vegan_tf.training.run.verdict import Verdict
+from vegan_tf.training.run.verdict import CorrectedVerdict, Verdict
 from vegan_tf.training.stages import windows
 
 GROUND, FIGURE, SUBJECT, PASTED, OWN, ALIEN = np.eye(6, 16, dtype=np.float32)
@@ -157,6 +157,7 @@ def test_a_window_cuts_the_photo_and_its_features_at_one_place():
 def test_each_sign_of_a_wrong_figure_is_a_doubt():
     assert not Verdict(likeness=0.9, size_ratio=1.3, held_out_iou=0.6).doubts
     assert len(Verdict(likeness=0.1, size_ratio=30, held_out_iou=0.1).doubts) == 3
+    assert len(CorrectedVerdict(likeness=0.1, held_out_iou=0.1).doubts) == 1
 
 
 @pytest.mark.parametrize(("of_the_rest", "is_a_part"), [([0.6, 0.8, 0], True), ([0, 1, 0], False)])

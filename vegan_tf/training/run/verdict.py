@@ -1,6 +1,7 @@
 """Whether a run took the right figure, judged against its samples and its examples."""
 
 import dataclasses
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from vegan_tf.training.matching.matcher import sameness_of
 from vegan_tf.training.route import Route
 from vegan_tf.training.session import Session
 
-LEAST_IOU = 0.25
 LEAST_LIKENESS = 0.75
 CLOSEST = 0.55  # known figures that are more alike than this, as a single one is, are taken to be so alike
 MOST_MISFIT = 6.0
@@ -22,6 +22,8 @@ MOST_ABSENT, LEAST_SCORE = 0.5, 0.45  # a figure that is rarer than the first sh
 class Verdict:
     """A figure is None where the run has nothing to measure it with."""
 
+    least_iou: ClassVar[float] = 0.25
+
     likeness: float | None = None  # how like the known figures the finds are; 1 is as like as those are to each other
     size_ratio: float | None = None  # the finds' median area over the known figures'
     held_out_iou: float | None = None  # on examples
@@ -31,7 +33,7 @@ class Verdict:
     @property
     def doubts(self) -> list[str]:
         found = []
-        if self.held_out_iou is not None and self.held_out_iou < LEAST_IOU:
+        if self.held_out_iou is not None and self.held_out_iou < self.least_iou:
             found.append(f"held-out examples score only {self.held_out_iou:.2f}")
         if self.likeness is not None and self.likeness < LEAST_LIKENESS:
             found.append(f"what it finds is unlike what it was shown (likeness {self.likeness:.2f})")
@@ -42,9 +44,16 @@ class Verdict:
         return found
 
 
+class CorrectedVerdict(Verdict):
+    """Examples beside samples are mostly the photos that went worst, so a low score on them says little."""
+
+    least_iou = 0.0
+
+
 def judge(session: Session, route: Route) -> Verdict:
     matcher = route.matcher
-    verdict = Verdict(held_out_iou=_held_out_iou(session, route))
+    by_samples = route.matches and bool(matcher.cutouts)
+    verdict = (CorrectedVerdict if by_samples else Verdict)(held_out_iou=_held_out_iou(session, route))
     if not (route.is_particular() and len(matcher.figures)):
         return verdict
     found = head_logits(session.model, matcher.probes) > 0
@@ -55,6 +64,8 @@ def judge(session: Session, route: Route) -> Verdict:
     cosine = float(np.mean(matcher.describe(matcher.probes, found) @ known.T))
     usual = float(np.clip(max(matcher.sameness, sameness_of(known)), 1e-3, CLOSEST))
     verdict = dataclasses.replace(verdict, likeness=cosine / usual)
+    if by_samples:  # matching finds a figure at any scale, and corrections have no usual size
+        return verdict
     # Samples that were pasted at a size of our choosing, and scribbles, say nothing of the figure's.
     shown = matcher.examples or matcher.pasted
     assert shown
@@ -62,8 +73,7 @@ def judge(session: Session, route: Route) -> Verdict:
     if not (sized and shown.figure.any()):
         return verdict
     ours, theirs = (np.median(masks.mean(axis=(1, 2))[masks.any(axis=(1, 2))]) for masks in (found, shown.figure))
-    # Matching finds a figure at any scale, so only a main subject can be held to the size of the samples'.
-    return dataclasses.replace(verdict, size_ratio=None if route.matches and shown.pasted else float(ours / theirs))
+    return dataclasses.replace(verdict, size_ratio=float(ours / theirs))
 
 
 def _held_out_iou(session: Session, route: Route) -> float | None:
