@@ -1,13 +1,12 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: install demo test lint clean
 
 install: .venv/.installed
 
-.venv/.installed: setup.py
-	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "vegan-tf needs Python 3.11 or later: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
+.venv/.installed: setup.py .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --no-compile --editable '.[serve,video]'
 	@# On all cores, where pip would use one. Some packages hold files that are not meant to compile.
 	$(BIN)/python -W ignore -m compileall -qq -j0 .venv/lib vegan_tf || true

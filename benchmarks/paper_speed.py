@@ -98,7 +98,7 @@ def main() -> None:
     flags = parser.parse_args()
     load_tensorflow()
 
-    cores, one_dnn = len(os.sched_getaffinity(0)), os.environ.get("TF_ENABLE_ONEDNN_OPTS", "unset")
+    cores, one_dnn = os.process_cpu_count(), os.environ.get("TF_ENABLE_ONEDNN_OPTS", "unset")
     print(f"{cores} cores, {flags.precision}, XLA {flags.xla}, TF_ENABLE_ONEDNN_OPTS {one_dnn}\n")
     print("| recipe | critic updates | ours, s | PyTorch, s | ratio | losses differ by |\n|---|---|---|---|---|---|")
     for recipe in flags.recipes:

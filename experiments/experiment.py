@@ -31,7 +31,7 @@ class Experiment:
         flags.DEFINE_string(f"{prefix}masks", None, f"The true masks of --{prefix}images.", flag_values=self.values)
         self._test_sets.append((f"{prefix}images", f"{prefix}masks"))
 
-    def run(self, usage: str, tabulate: Callable[["Experiment"], Table]) -> NoReturn:
+    def run(self, usage: str, tabulate: Callable[[Experiment], Table]) -> NoReturn:
         """Prints the table, whose first row is its head, and writes it to `<run_dir>/<name>/table.md`."""
 
         def command(values: flags.FlagValues, _: list[str]) -> None:

@@ -90,7 +90,7 @@ def _without_border(picture: np.ndarray, level: float) -> np.ndarray:
         apart = _size(colours - np.median(inside[plain], axis=0)) > FAINT
         apart &= _size(colours - colours[-1]) > FAINT
         if len(drawn := np.flatnonzero(uniform & apart)):
-            first = min(drawn[-1] + 2, depth)
+            first = min(int(drawn[-1]) + 2, depth)
             lines[:first] = lines[first]
     return picture
 

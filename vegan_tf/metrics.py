@@ -29,13 +29,13 @@ class Overlap:
     """Ground that was taken for figure."""
 
     @classmethod
-    def of(cls, mask: np.ndarray, truth: np.ndarray) -> "Overlap":
+    def of(cls, mask: np.ndarray, truth: np.ndarray) -> Overlap:
         mask, figure = np.asarray(mask, bool), truth == 1
         found = int(np.count_nonzero(mask & figure))
         return cls(found, int(np.count_nonzero(figure)) - found, int(np.count_nonzero(mask & (truth == 0))))
 
     @classmethod
-    def pooled(cls, overlaps: Iterable["Overlap"]) -> "Overlap":
+    def pooled(cls, overlaps: Iterable[Overlap]) -> Overlap:
         return cls(*map(sum, zip((0, 0, 0), *map(dataclasses.astuple, overlaps), strict=True)))
 
     @property

@@ -6,17 +6,13 @@ import os
 import platform
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Done = TypeVar("Done")
 
 PIXELS_FOR_A_WORKER = 20_000_000
 """A larger photo takes the room of several workers, so memory goes with their number and not with the photos."""
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def default_workers() -> int:
@@ -31,12 +27,12 @@ def return_large_blocks() -> None:
         libc.mallopt(trim_threshold, 64_000_000)
 
 
-def in_order(
+def in_order[Item, Done](
     work: Callable[[Item], Done],
     items: Iterable[Item],
     workers: int | None = None,
     pixels: Callable[[Item], int] = lambda _: 0,
-) -> Generator[tuple[Item, Future[Done]], None, None]:
+) -> Generator[tuple[Item, Future[Done]]]:
     """Each item with its future, in order. Only a few are taken ahead, and fewer if they have many `pixels`."""
     workers = workers or default_workers()
     ahead: collections.deque[tuple[Item, Future[Done]]] = collections.deque()

@@ -2,11 +2,9 @@
 
 import pkgutil
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from vegan_tf.errors import unknown
-
-Class = TypeVar("Class", bound=type)
 
 
 class Registry:
@@ -25,7 +23,7 @@ class Registry:
         """The names that users' modules have registered."""
         return [name for name, entry in self._entries.items() if not isinstance(entry, str)]
 
-    def register(self, name: str) -> Callable[[Class], Class]:
+    def register[Class: type](self, name: str) -> Callable[[Class], Class]:
         """A class decorator that makes the class available under `name`."""
 
         def add(cls: Class) -> Class:

@@ -26,7 +26,7 @@ class Review:
     worth_marking: list[str] = dataclasses.field(default_factory=list, repr=False)
 
     @classmethod
-    def load(cls, run: storage.Place) -> "Review":
+    def load(cls, run: storage.Place) -> Review:
         """From a run's folder, or from the path of its export, which `train` returns."""
         given = os.path.expanduser(run).rstrip("/")
         for folder in (given, os.path.dirname(os.path.dirname(given))):

@@ -114,7 +114,7 @@ def write_bytes(place: Place, content: bytes) -> None:
     with atomic(place) as partial:
         try:
             _write_then_name(partial, content)
-        except (AttributeError, OSError):  # not Linux, or not one of its own file systems
+        except AttributeError, OSError:  # not Linux, or not one of its own file systems
             with _open(partial, "wb") as file:
                 file.write(content)
 

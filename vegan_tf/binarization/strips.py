@@ -1,11 +1,9 @@
 """Float arithmetic on a large photo, a few rows at a time, so that it needs little memory and stays in the cache."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import tensorflow as tf
-
-Width = TypeVar("Width", int, tf.Tensor)
 
 
 class Strip(NamedTuple):
@@ -32,7 +30,7 @@ class Strip(NamedTuple):
         return tf.reshape(weights @ tf.reshape(wide, [rows, -1]), [-1, width, small.shape[-1]])
 
 
-def strip_height(width: Width) -> Width:
+def strip_height[Width: (int, tf.Tensor)](width: Width) -> Width:
     return (1 << 18) // width + 1
 
 

@@ -24,7 +24,7 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_integer("workers", None, about, lower_bound=1, upper_bound=256, flag_values=values)
 
 
-def load(values: flags.FlagValues) -> "Segmenter":
+def load(values: flags.FlagValues) -> Segmenter:
     from vegan_tf.inference.segmenter import Segmenter
 
     options = {name: getattr(values, name) for name in ("binarization", "backbone", "follow_edges", "int8", "bfloat16")}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from vegan_tf.collecting import web
-from vegan_tf.collecting.sites import OPEN_LICENCES, RANDOM_PAGE, Listing, Parsed, Site
+from vegan_tf.collecting.sites import OPEN_LICENCES, RANDOM_PAGE, Listing, Site
 from vegan_tf.errors import VeganError
 
 API_URL = "https://api.flickr.com/services/rest/"
@@ -102,7 +102,7 @@ class Flickr(Site):
         dates = [int(photo["dateupload"]) for photo in photos["photo"]]
         return _Page(usable, dates, int(photos["pages"]), int(photos["total"]))
 
-    def _call(self, method: str, parse: Callable[[dict[str, Any]], Parsed], **arguments: Any) -> Parsed:
+    def _call[Parsed](self, method: str, parse: Callable[[dict[str, Any]], Parsed], **arguments: Any) -> Parsed:
         def read(answer: dict[str, Any]) -> Parsed:
             if answer["stat"] == "ok":
                 return parse(answer)

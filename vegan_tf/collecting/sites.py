@@ -5,7 +5,7 @@ import dataclasses
 import random
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import urllib3
@@ -28,8 +28,6 @@ OPEN_LICENCES = ("by", "by-sa", "cc0", "pdm")
 RANDOM_PAGE = 20
 _RANDOM_SPAN = (1_104_537_600, 1_735_689_600)  # 2005 to 2024; a fixed end keeps a seed's photos the same
 _RANDOM_PATIENCE = 20
-
-Parsed = TypeVar("Parsed")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,7 +89,7 @@ class Site(abc.ABC):
     def _allows(self, licence_url: str) -> bool:
         return any(part in licence_url for part in self._wanted)
 
-    def _ask(self, query: dict[str, Any], parse: Callable[[Any], Parsed], secret: str = "") -> Parsed:
+    def _ask[Parsed](self, query: dict[str, Any], parse: Callable[[Any], Parsed], secret: str = "") -> Parsed:
         try:
             return self._client.call(f"{self._api_url}?{urlencode(query)}", parse, secret)
         except web.Unavailable as error:

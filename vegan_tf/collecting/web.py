@@ -7,7 +7,7 @@ import re
 import time
 import urllib.request
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import unquote
 
 import urllib3
@@ -23,8 +23,6 @@ LONGEST_WAIT = 3600
 # Wikimedia's robot policy allows 25 Mbit/s, and asks for five seconds' rest after a slow answer or a refusal.
 BYTES_A_SECOND = 2_500_000
 SLOW, REST = 1.0, 5.0
-
-Parsed = TypeVar("Parsed")
 
 
 class Refused(VeganError):
@@ -46,19 +44,19 @@ class Client:
     def download(self, url: str) -> bytes:
         return self._retrying(url, lambda body: body, rests=False)
 
-    def call(self, url: str, parse: Callable[[Any], Parsed], secret: str = "") -> Parsed:
+    def call[Parsed](self, url: str, parse: Callable[[Any], Parsed], secret: str = "") -> Parsed:
         """`parse` takes the JSON answer, and raises `Unavailable` or `Refused` where that reports an error."""
 
         def read(body: bytes) -> Parsed:
             try:
                 # A server may quote the request, and what it says reaches messages and the credits.
                 return parse(json.loads(body.replace(secret.encode(), b"***") if secret else body))
-            except (ValueError, LookupError, TypeError, AttributeError):
+            except ValueError, LookupError, TypeError, AttributeError:
                 raise Unavailable("an answer that is not the API's JSON") from None
 
         return self._retrying(url, read, rests=True)
 
-    def _retrying(self, url: str, read: Callable[[bytes], Parsed], rests: bool) -> Parsed:
+    def _retrying[Parsed](self, url: str, read: Callable[[bytes], Parsed], rests: bool) -> Parsed:
         # The pool's own retries would miss the errors that both APIs report with status 200.
         retry = urllib3.Retry(ATTEMPTS - 1, backoff_factor=REST * self._pause, retry_after_max=LONGEST_WAIT)
         while True:

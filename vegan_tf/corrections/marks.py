@@ -30,19 +30,19 @@ class Marks:
             raise VeganError(f"a photo takes at most {MOST_CLICKS} clicks, not {count}")
 
     @classmethod
-    def parse(cls, keep: Points = (), drop: Points = (), box: Sequence[float] | str | None = None) -> "Marks":
+    def parse(cls, keep: Points = (), drop: Points = (), box: Sequence[float] | str | None = None) -> Marks:
         return cls(_points(keep), _points(drop), None if box is None else _box(box))
 
     def __bool__(self) -> bool:
         return bool(self.keep or self.drop or self.box)
 
-    def then(self, later: "Marks") -> "Marks":
+    def then(self, later: Marks) -> Marks:
         """A later click replaces one on the same pixel, and a later box the box."""
         again = {*later.keep, *later.drop}
         keep, drop = (tuple(point for point in points if point not in again) for points in (self.keep, self.drop))
         return Marks(keep + later.keep, drop + later.drop, later.box or self.box)
 
-    def within(self, width: int, height: int) -> "Marks":
+    def within(self, width: int, height: int) -> Marks:
         """With the box cut to the photo. A point outside it is refused."""
         size = f"the photo, which is {width} wide and {height} high"
         for x, y in (*self.keep, *self.drop):

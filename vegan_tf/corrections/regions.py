@@ -53,7 +53,7 @@ class Region:
     logits: np.ndarray  # above 0 in the cells that the click takes
     claim: np.ndarray  # the higher, the more a cell is like the clicked one
 
-    def against(self, others: "list[Region]") -> np.ndarray:
+    def against(self, others: list[Region]) -> np.ndarray:
         """The logits, without the cells that are more like an opposite click that lies among them."""
         leads = [self.claim - other.claim for other in others if self.logits[other.cell] > -1]
         return np.min([self.logits, *leads], axis=0)

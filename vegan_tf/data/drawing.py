@@ -37,7 +37,7 @@ def product(random: Random, white: bool = False) -> Image.Image:
 def product_and_label(random: Random, white: bool = False) -> tuple[Image.Image, Image.Image]:
     """A `product`, and a picture of the same size in which only its label is opaque."""
     y, x = np.mgrid[0 : 1 : CANVAS * 1j, -0.5 : 0.5 : CANVAS * 1j]
-    kind = random.choice(["bottle", "jar", "mug"])
+    kind = str(random.choice(["bottle", "jar", "mug"]))
     body = random.uniform(0.17, 0.23) if kind == "bottle" else random.uniform(0.26, 0.31)
     neck = body * {"bottle": 0.38, "jar": 0.85, "mug": 1.0}[kind]
     top, shoulder = {"bottle": (0.01, 0.33), "jar": (0.12, 0.28), "mug": (0.26, 0.3)}[kind]

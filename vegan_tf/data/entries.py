@@ -79,7 +79,7 @@ class Subset:
     form: MaskFormat = AUTO
 
     @classmethod
-    def of(cls, images: Folder | Sequence[Folder], masks: Folder | None = None, form: MaskFormat = AUTO) -> "Subset":
+    def of(cls, images: Folder | Sequence[Folder], masks: Folder | None = None, form: MaskFormat = AUTO) -> Subset:
         """`images` is a folder, or a list of files and folders. `masks` is a folder or a COCO file."""
         folder, paths = (Path(images), None) if isinstance(images, str | os.PathLike) else _gathered(images)
         if masks:
@@ -89,7 +89,7 @@ class Subset:
     def name(self, photo: Picture) -> str:
         return name_below(photo, self.folder)
 
-    def only(self, photos: set) -> "Subset":
+    def only(self, photos: set) -> Subset:
         return dataclasses.replace(self, photos={photo: m for photo, m in self.photos.items() if photo in photos})
 
     def entries(self, masks: bool = True) -> list[Entry]:

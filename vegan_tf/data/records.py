@@ -54,13 +54,13 @@ class Records:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def subset(self, rows: Rows) -> "Records":
+    def subset(self, rows: Rows) -> Records:
         """The records at `rows`, which ascend."""
         names, keys = [self.names[row] for row in rows], [self.keys[row] for row in rows]
         positions = np.arange(len(self)) if self.positions is None else self.positions
         return Records(self.shards, names, keys, self.masked, positions[np.asarray(rows, int)])
 
-    def spread(self, most: int) -> "Records":
+    def spread(self, most: int) -> Records:
         """At most `most` of the records, evenly spaced."""
         return self if most >= len(self) else self.subset(np.linspace(0, len(self) - 1, most).astype(int))
 

@@ -28,7 +28,7 @@ class PhotoScores:
     quality: float | None = None
 
     @classmethod
-    def of(cls, case: Case, guess: Guess) -> "PhotoScores":
+    def of(cls, case: Case, guess: Guess) -> PhotoScores:
         guess, truth = fit(guess, case.truth.shape), case.truth
         overlap = metrics.Overlap.of(guess.mask, truth)
         return cls(

@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import tensorflow as tf
 
@@ -16,7 +16,7 @@ from vegan_tf.registry import EFFECTS
 
 log = logging.getLogger(__name__)
 
-Signature: TypeAlias = tf.types.experimental.ConcreteFunction
+type Signature = tf.types.experimental.ConcreteFunction
 _FILE, _NUMBER = tf.TensorSpec([], tf.string), tf.TensorSpec([], tf.int32)
 
 

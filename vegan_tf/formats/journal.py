@@ -25,7 +25,7 @@ class Journal:
             for line in file:
                 try:
                     content = {"format_version": 1, **json.loads(line)}
-                except (ValueError, TypeError):
+                except ValueError, TypeError:
                     if not line.endswith(b"\n"):  # it may still be being written
                         return
                     content = {}

@@ -61,7 +61,7 @@ class Manifest:
         MODEL.write(os.path.join(folder, MANIFEST), dataclasses.asdict(self.settings) | {"backbone": backbone})
 
     @classmethod
-    def read(cls, folder: str) -> "Manifest":
+    def read(cls, folder: str) -> Manifest:
         path = os.path.join(folder, MANIFEST)
         stored = MODEL.read(path)
         backbone = stored.get("backbone", {})

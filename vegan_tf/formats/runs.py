@@ -104,7 +104,7 @@ class StoredRun:
     photo_digests: dict[str, str] = dataclasses.field(default_factory=dict)  # version 1 has these for `photos`
 
     @classmethod
-    def read(cls, folder: str) -> "StoredRun | None":
+    def read(cls, folder: str) -> StoredRun | None:
         """None where the folder holds no run."""
         if not (folder and storage.exists(path := os.path.join(folder, RUN_FILE))):
             return None

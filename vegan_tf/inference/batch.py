@@ -34,7 +34,7 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 def segment_files(
     photos: Iterable[str | os.PathLike[str]],
     output_dir: str | os.PathLike[str],
-    load: Callable[[], "Segmenter"],
+    load: Callable[[], Segmenter],
     outputs: Outputs | None = None,
     redo: bool = False,
     workers: int | None = None,
@@ -55,7 +55,7 @@ class Batch:
     def __init__(
         self,
         output_dir: str | os.PathLike[str],
-        load: Callable[[], "Segmenter"],
+        load: Callable[[], Segmenter],
         outputs: Outputs,
         redo: bool = False,
         workers: int | None = None,

@@ -53,7 +53,7 @@ class Framing:
     ratio: tuple[float, float] | None = None
 
     @classmethod
-    def parse(cls, canvas: Canvas | None, margin: Margin) -> "Framing":
+    def parse(cls, canvas: Canvas | None, margin: Margin) -> Framing:
         given = re.fullmatch(rf"(\d{{1,9}})(?:px)?|{_NUMBER}%", str(margin).replace(" ", ""))
         if not given or float(given[2] or 0) >= 50:
             raise VeganError(f"a margin is a number of pixels, 0 or more, or a percentage under 50%, not {margin}")

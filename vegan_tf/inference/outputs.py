@@ -46,7 +46,7 @@ class Outputs:
     box: Sequence[float] | str | None = None
 
     @classmethod
-    def spelt(cls, write: str | None = None, format: str | None = None, **given: Any) -> "Outputs":
+    def spelt(cls, write: str | None = None, format: str | None = None, **given: Any) -> Outputs:
         """From options as people type them. With no `write`, an option of the edit asks for the edit."""
         shapes_edit = given.get("effect") or given.get("background") or given.get("blur") is not None
         kinds = (write or ("edit" if shapes_edit else "cutout")).replace(",", " ").split()
@@ -117,11 +117,11 @@ class Outputs:
             digest.update(ground.flat().tobytes())
         return digest.hexdigest()
 
-    def shaped(self, result: "Result") -> "Result":
+    def shaped(self, result: Result) -> Result:
         result = result.corrected(self.marks.keep, self.marks.drop, self.marks.box)
         return (result.largest() if self.largest else result).grown(self.grow)
 
-    def encode(self, result: "Result", parts: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+    def encode(self, result: Result, parts: Iterable[str]) -> Iterator[tuple[str, bytes]]:
         """Each part's file, from a `shaped` result. Labels describe the whole photo, however pictures are framed."""
         framed = result.framed(self.canvas, self.margin) if self.canvas else result
         tight = result.box() if self.crop and not self.canvas else None
@@ -137,7 +137,7 @@ class Outputs:
                 yield part, framed.encoded(part, format, *options)
 
 
-def _labels(result: "Result", part: str) -> bytes:
+def _labels(result: Result, part: str) -> bytes:
     if part == "coco":
         return json.dumps(coco.coco_entry(result.mask, result.score)).encode()
     return yolo.yolo_picture(result.photo) if part == "yolo_picture" else yolo.yolo_labels(result.mask)

@@ -83,7 +83,7 @@ class Result:
         height, width = self.alpha.shape
         return max(left - margin, 0), max(top - margin, 0), min(right + margin, width), min(bottom + margin, height)
 
-    def corrected(self, keep: Points = (), drop: Points = (), box: Sequence[float] | str | None = None) -> "Result":
+    def corrected(self, keep: Points = (), drop: Points = (), box: Sequence[float] | str | None = None) -> Result:
         """This result with the parts at the points `keep` added, those at `drop` removed, and the figure in `box`.
 
         Points are (x, y) in the photo's pixels, and a box is left, top, right and bottom. The marks of earlier calls
@@ -99,15 +99,15 @@ class Result:
     def _correction(self) -> Correction:
         return Correction(self.photo.flat(), self.look, self._figure, self._follow_edges)
 
-    def grown(self, pixels: int) -> "Result":
+    def grown(self, pixels: int) -> Result:
         """This result with its figure grown by so many pixels, or shrunk where they are negative."""
         return self._with(grow(self._figure, pixels)) if pixels else self
 
-    def largest(self) -> "Result":
+    def largest(self) -> Result:
         """This result with only the largest piece of its figure."""
         return self._with(largest_piece(self.alpha))
 
-    def framed(self, canvas: Canvas, margin: Margin = 0) -> "Result":
+    def framed(self, canvas: Canvas, margin: Margin = 0) -> Result:
         """This result with its figure centred on a canvas: scaled to fit a size (`"1000x800"`), or not (`"4:5"`).
 
         The margin is in the canvas's pixels, or is a share of its shorter side (`"10%"`).
@@ -122,7 +122,7 @@ class Result:
         look = Look(small, np.asarray(ver).clip(-1, 1)[..., None])
         return dataclasses.replace(self._with(placed.of(self._figure, beyond=0)), photo=photo, look=look)
 
-    def _with(self, figure: np.ndarray) -> "Result":
+    def _with(self, figure: np.ndarray) -> Result:
         return dataclasses.replace(self, _figure=figure, _marked=None)
 
     def overlay(self, side: int = 640) -> Image.Image:

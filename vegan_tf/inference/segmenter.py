@@ -36,7 +36,7 @@ class Segmenter:
 
     def __init__(
         self,
-        model: "LightModel | Generator",
+        model: LightModel | Generator,
         binarization: str | None = None,
         follow_edges: bool = True,
         int8: bool = True,
@@ -65,7 +65,7 @@ class Segmenter:
         int8: bool = True,
         bfloat16: bool = True,
         threads: int | None = None,
-    ) -> "Segmenter":
+    ) -> Segmenter:
         """Loads a run, an export or a shipped model; with no `model`, the default shipped one.
 
         Args:

@@ -27,9 +27,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def segment_one(
-    source: str, target: str, load: Callable[[], "Segmenter"], outputs: Outputs, redo: bool = False
-) -> None:
+def segment_one(source: str, target: str, load: Callable[[], Segmenter], outputs: Outputs, redo: bool = False) -> None:
     """`-` stands for standard input or output. The target's extension gives the format."""
     if len(outputs.write) > 1 or outputs.write[0] not in PICTURES:
         raise VeganError(f"one file holds one kind, of {', '.join(PICTURES)}; for others in --write, use --output_dir")
@@ -61,7 +59,7 @@ def segment_one(
         written.append([{"digest": storage.file_digest(path)}])
 
 
-def _write_clip(source: Path, target: Path, load: Callable[[], "Segmenter"], outputs: Outputs) -> None:
+def _write_clip(source: Path, target: Path, load: Callable[[], Segmenter], outputs: Outputs) -> None:
     clip, kind = open_clip(source, outputs), outputs.write[0]
     if (fitting := clip.extension(kind)) != outputs.format:
         advice = f"name a .{fitting} file" if fitting else "it is a file for each frame, so give --output_dir"
@@ -75,7 +73,7 @@ def _tell(score: float, has_figure: bool) -> None:
     log.info("%s", f"Score {score:.2f}" if has_figure else "No figure")
 
 
-def _picture(source: str, load: Callable[[], "Segmenter"], outputs: Outputs) -> bytes:
+def _picture(source: str, load: Callable[[], Segmenter], outputs: Outputs) -> bytes:
     if is_video(Path(source)):
         raise VeganError("a video does not go to standard output; give -o or --output_dir")
     name = "standard input" if source == "-" else source

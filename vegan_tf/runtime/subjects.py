@@ -33,7 +33,7 @@ def main_subject(
     """The score, the look, and the figure's alpha uint8 [h, w] before the photo's own."""
     look, size = first_look(flat, network, look_at), np.array(flat.shape[:2], np.int32)
     if photo.alpha is not None and shipped_graph("is_cut_out")(photo.alpha)[0]:
-        return 1.0, look, np.full(size, 255, np.uint8)
+        return 1.0, look, np.full(flat.shape[:2], 255, np.uint8)
     is_plain, ground = shipped_graph("plain_ground")(flat)
     if follow_edges and is_plain and shipped_graph("is_flat_art")(flat, ground)[0]:
         return 1.0, look, pictures.enlarged_alpha(flat, *shipped_graph("keyed")(flat, ground))
@@ -45,7 +45,8 @@ def main_subject(
         closer = look_at(flat[inside])
         closer_alpha, closer_score = network.binarize(closer)
         if shipped_graph("agrees")(alpha, closer_alpha, box, size)[0]:
-            figure, ver = np.zeros(size, np.uint8), shipped_graph("placed")(closer.ver + 1, box, size)[0] - 1
+            figure = np.zeros(flat.shape[:2], np.uint8)
+            ver = shipped_graph("placed")(closer.ver + 1, box, size)[0] - 1
             figure[inside] = pictures.full_alpha(flat[inside], closer_alpha, follow_edges, threads)
             return (score + closer_score) / 2, Look(look.small, ver, look.tokens), figure
     return score, look, pictures.full_alpha(flat, alpha, follow_edges, threads)

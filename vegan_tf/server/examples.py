@@ -67,5 +67,5 @@ def _is_sealed(content: bytes) -> bool:
     try:
         image = PngImagePlugin.PngImageFile(io.BytesIO(content))
         return image.info.get(_SEAL) == _seal(np.asarray(image))
-    except (OSError, SyntaxError):
+    except OSError, SyntaxError:
         return False

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncIterator
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import pydantic
 from pydantic import Field
@@ -16,7 +16,6 @@ from vegan_tf.inference.encoding import FORMATS, PICTURES
 from vegan_tf.inference.outputs import Outputs
 
 Upload = Annotated[UploadFile, pydantic.WithJsonSchema({"type": "string", "format": "binary"})]
-Form = TypeVar("Form", bound="PhotoForm")
 
 _REPEATED = ("keep", "drop")
 _FILES = ("file", "background_file")
@@ -74,7 +73,7 @@ class RembgForm(PhotoForm, extra="ignore"):
 
 
 @contextlib.asynccontextmanager
-async def filled(form: type[Form], request: Request) -> AsyncIterator[Form]:
+async def filled[Form: PhotoForm](form: type[Form], request: Request) -> AsyncIterator[Form]:
     """The request's fields. Large uploads wait in temporary files, until the block ends."""
     async with request.form(max_files=len(_FILES)) as parts:
         given: dict[str, Any] = {}

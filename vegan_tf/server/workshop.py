@@ -6,7 +6,7 @@ import hashlib
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import cachetools
 
@@ -15,8 +15,6 @@ from vegan_tf.data.photos import read_header
 from vegan_tf.errors import VeganError
 from vegan_tf.inference.result import Result
 from vegan_tf.inference.segmenter import Segmenter
-
-Done = TypeVar("Done")
 
 VERY_LARGE = 28_000_000  # pixels
 KEPT_PIXELS = 64_000_000
@@ -29,7 +27,7 @@ class Workshop:
         self._kept = cachetools.LRUCache[bytes, Result](KEPT_PIXELS, getsizeof=_room_for)
         self._keeping, self._very_large = threading.Lock(), threading.Lock()
 
-    async def run(self, work: Callable[[], Done]) -> Done:
+    async def run[Done](self, work: Callable[[], Done]) -> Done:
         """In its turn."""
         return await asyncio.wrap_future(self._pool.submit(work))
 

@@ -4,15 +4,15 @@ import inspect
 import os
 import sys
 from collections.abc import Callable
-from typing import Any, ParamSpec
+from typing import Any
 
 from vegan_tf.full_install import import_tensorflow
 from vegan_tf.training.settings import Settings, make_settings
 
-Keywords = ParamSpec("Keywords")
 
-
-def _keywords_of(settings: Callable[Keywords, object]) -> Callable[[Callable[..., str]], Callable[Keywords, str]]:
+def _keywords_of[**Keywords](
+    settings: Callable[Keywords, object],
+) -> Callable[[Callable[..., str]], Callable[Keywords, str]]:
     """Shows a function's `**keywords` as the fields of `settings`: to type checkers, and to editors that ask it."""
 
     def decorate(function: Any) -> Any:

@@ -48,13 +48,13 @@ class Clip:
             return asked
         return own if own in ANIMATION_FORMATS and (own, kind) != ("gif", "cutout") else "webp"
 
-    def write(self, targets: dict[str, Path], segmenter: "Segmenter") -> tuple[float, bool]:
+    def write(self, targets: dict[str, Path], segmenter: Segmenter) -> tuple[float, bool]:
         """Writes each kind to its path. Gives the mean score, and whether any frame has a figure."""
         outputs, scores, has_figure = self._outputs, [], False
         with contextlib.ExitStack() as stack:
             writers = {kind: stack.enter_context(self._writer(kind, path)) for kind, path in targets.items()}
 
-            def write(tracked: "Result") -> bool:
+            def write(tracked: Result) -> bool:
                 result = outputs.shaped(tracked)
                 for kind, add in writers.items():
                     add(self._picture(result, kind), result.photo)
@@ -67,7 +67,7 @@ class Clip:
                 scores.append(result.score)
         return statistics.fmean(scores), has_figure
 
-    def _picture(self, result: "Result", kind: str) -> np.ndarray:
+    def _picture(self, result: Result, kind: str) -> np.ndarray:
         picture = self._painter.picture(result, kind)
         return read_photo(picture).flat() if picture.shape[2:] == (4,) and self.extension(kind) == "mp4" else picture
 

@@ -23,7 +23,7 @@ class Painter:
         self._outputs = outputs
         self._ground: np.ndarray | None = None
 
-    def picture(self, result: "Result", kind: str) -> np.ndarray:
+    def picture(self, result: Result, kind: str) -> np.ndarray:
         """uint8: grey [h, w], or RGB or RGBA [h, w, channels]."""
         outputs = self._outputs
         if kind == "cutout":
@@ -37,5 +37,5 @@ class Painter:
         return drawn
 
 
-def _cutout_of(result: "Result") -> Cutout:
+def _cutout_of(result: Result) -> Cutout:
     return Cutout(Photo(result.photo.pixels), result.alpha, stride=max(result.alpha.shape) // COLOUR_SIDE + 1)

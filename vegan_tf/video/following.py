@@ -82,7 +82,7 @@ def _touching(alpha: np.ndarray, other: np.ndarray) -> np.ndarray:
     """The pieces of `alpha` that lie on or beside the figure of `other`."""
     count, pieces = cv2.connectedComponents((alpha > 127).view(np.uint8))
     reach = np.ones((max(alpha.shape) // 60 * 2 + 1,) * 2, np.uint8)
-    kept = np.bincount(pieces[cv2.dilate(other, reach) > 127], minlength=count) > 0
+    kept = np.bincount(pieces[cv2.dilate(other, reach) > 127].astype(np.intp), minlength=count) > 0
     kept[0] = False
     return alpha if kept[1:].all() else alpha * cv2.dilate(np.take(kept, pieces.astype(np.intp)).view(np.uint8), reach)
 

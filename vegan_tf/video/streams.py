@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def tracked(
-    frames: Iterable[PhotoSource] | str | os.PathLike[str], segmenter: "Segmenter"
+    frames: Iterable[PhotoSource] | str | os.PathLike[str], segmenter: Segmenter
 ) -> Iterator[tuple[Photo, float, Look, np.ndarray]]:
     """Each frame, its score, a `Look` whose VER is the tracked alpha's, and that alpha."""
     if isinstance(frames, str | os.PathLike):

@@ -105,7 +105,7 @@ def upright_dpi(dpi: tuple[float, float], turned: bool) -> tuple[float, float] |
 def orientation_of(image: Image.Image) -> int:
     try:
         return int(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except (SyntaxError, ValueError, TypeError):  # viewers show a photo with damaged EXIF as it is stored
+    except SyntaxError, ValueError, TypeError:  # viewers show a photo with damaged EXIF as it is stored
         return 1
 
 

@@ -113,8 +113,8 @@ def _runs(segmentation: Any, size: tuple[int, int]) -> list[dict]:
     polygons = [np.asarray(polygon, float).reshape(-1, 2) for polygon in segmentation]
     if not all((np.abs(polygon) <= 4 * max(size)).all() for polygon in polygons):
         raise VeganError("an outline lies far outside the picture")
-    polygons = [polygon.ravel().tolist() for polygon in polygons if len(polygon) > 2]
-    return rle.frPyObjects(polygons, *size) if polygons else []
+    outlines = [polygon.ravel().tolist() for polygon in polygons if len(polygon) > 2]
+    return rle.frPyObjects(outlines, *size) if outlines else []
 
 
 def _counts(text: str) -> list[int]:

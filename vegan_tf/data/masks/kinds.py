@@ -19,7 +19,7 @@ class Marks:
     unlabelled: np.ndarray | None = None  # bool [h, w]
 
     @classmethod
-    def hard(cls, kind: str, figure: np.ndarray, unlabelled: np.ndarray | None = None) -> "Marks":
+    def hard(cls, kind: str, figure: np.ndarray, unlabelled: np.ndarray | None = None) -> Marks:
         return cls(kind, figure * np.uint8(255), unlabelled)
 
     def labels(self) -> np.ndarray:
@@ -29,7 +29,7 @@ class Marks:
             labels[self.unlabelled] = -1
         return labels
 
-    def leaving_out(self, unlabelled: np.ndarray | None, as_ground: bool) -> "Marks":
+    def leaving_out(self, unlabelled: np.ndarray | None, as_ground: bool) -> Marks:
         matte = self.matte if unlabelled is None else self.matte * ~unlabelled
         return Marks(self.kind, matte, None if as_ground else unlabelled)
 

@@ -28,7 +28,7 @@ class MaskPicture:
     numbers: np.ndarray | None = None  # [h, w]: the stored numbers, where the pixels do not show them
 
     @classmethod
-    def read(cls, place: Path | Frame) -> "MaskPicture":
+    def read(cls, place: Path | Frame) -> MaskPicture:
         stored = read_stored(place)
         colours, numbers = stored.colours, None
         if isinstance(colours, Image.Image):

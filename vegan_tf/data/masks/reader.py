@@ -39,7 +39,7 @@ class MaskReader:
     overruled: tuple[str, ...] = ()  # what some files looked like alone, and what the set made of them
 
     @classmethod
-    def for_set(cls, places: Iterable[MaskPlace], form: MaskFormat = AUTO, guessed: bool = False) -> "MaskReader":
+    def for_set(cls, places: Iterable[MaskPlace], form: MaskFormat = AUTO, guessed: bool = False) -> MaskReader:
         """Raises if most of the set cannot be read without being explained."""
         reader, files = cls(form, guessed), []
         for place in places:

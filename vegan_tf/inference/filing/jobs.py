@@ -44,7 +44,7 @@ class PhotoJob:
         """The output of each part, below the output folder."""
         return self.outputs.files(name if self.page is None else frame_name(name, self.page), self.header.format)
 
-    def make(self, wanted: dict[str, Entry], segmenter: "Segmenter", ledger: Ledger) -> Entry:
+    def make(self, wanted: dict[str, Entry], segmenter: Segmenter, ledger: Ledger) -> Entry:
         """Writes the `wanted` parts, and gives the entry of the last."""
         path = self.source.path
         result = self.outputs.shaped(segmenter(path if self.page is None else Frame(path, self.page)))
@@ -61,7 +61,7 @@ class ClipJob:
     """A video or an animation."""
 
     source: Source
-    clip: "Clip"
+    clip: Clip
     kinds: tuple[str, ...]
 
     @property
@@ -71,7 +71,7 @@ class ClipJob:
     def files(self, name: str) -> dict[str, str]:
         return {kind: ".".join(filter(None, [f"{kind}/{name}", self.clip.extension(kind)])) for kind in self.kinds}
 
-    def make(self, wanted: dict[str, Entry], segmenter: "Segmenter", ledger: Ledger) -> Entry:
+    def make(self, wanted: dict[str, Entry], segmenter: Segmenter, ledger: Ledger) -> Entry:
         partials = {kind: Path(storage.partial_beside(ledger.folder / one.output)) for kind, one in wanted.items()}
         try:
             score, has_figure = self.clip.write(partials, segmenter)
@@ -98,7 +98,7 @@ def jobs_for(source: Source, outputs: Outputs) -> Sequence[Job]:
     return [ClipJob(source, open_clip(source.path, outputs), kinds)] if kinds else []
 
 
-def open_clip(path: Path, outputs: Outputs) -> "Clip":
+def open_clip(path: Path, outputs: Outputs) -> Clip:
     with needs_video():
         from vegan_tf.video.clips import Clip
     return Clip(path, outputs)

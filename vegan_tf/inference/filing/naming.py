@@ -69,7 +69,7 @@ def _own(source: Source, owners: list[Entry], moved: bool) -> Entry | None:
         if not same and not moved and any(owner.picture for owner in owners):
             picture = picture_digest(read_photo(source.path))
             same = [owner for owner in owners if owner.picture == picture]
-    except (VeganError, OSError):  # it fails in its turn
+    except VeganError, OSError:  # it fails in its turn
         same = []
     return next(iter(same or [owner for owner in owners if not owner.content and not moved]), None)
 

@@ -74,7 +74,7 @@ def identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:
     """The same for every name of a file, links included. None if there is no such file."""
     try:
         status = os.stat(os.path.expanduser(path))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return status.st_dev, status.st_ino
 

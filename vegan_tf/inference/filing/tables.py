@@ -49,7 +49,7 @@ def _coco(ledger: Ledger, parts: list[Entry]) -> bytes:
             file_name = part.photo
         try:
             photos[file_name] = json.loads((ledger.folder / part.output).read_bytes())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             log.warning("%s is left out of coco.json; delete %s and segment it again", part.photo, part.output)
     return coco_file(photos)
 

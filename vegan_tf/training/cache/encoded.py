@@ -28,7 +28,7 @@ class Encoded:
     def tables(self) -> list[Table]:
         return [self.photos, self.features] if self.features else [self.photos]
 
-    def subset(self, rows: Rows) -> "Encoded":
+    def subset(self, rows: Rows) -> Encoded:
         features, records = (each.subset(rows) if each else None for each in (self.features, self.records))
         return Encoded(self.photos.subset(rows), features, records)  # type: ignore[arg-type]
 

@@ -46,7 +46,7 @@ class Table:
         keys: Sequence[str],
         spec: Spec,
         compute: Callable[[list[int]], Iterable[Row]],
-        sources: Sequence["Table"] = (),
+        sources: Sequence[Table] = (),
     ) -> None:
         self.kind, self.keys, self.spec, self.sources = kind, list(keys), dict(sorted(spec.items())), sources
         shapes = [(name, array.shape.as_list(), array.dtype.name) for name, array in self.spec.items()]
@@ -58,7 +58,7 @@ class Table:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def subset(self, rows: Rows) -> "Table":
+    def subset(self, rows: Rows) -> Table:
         """The table of these rows, which ascend."""
         part = copy.copy(self)
         part.keys, part.paths = [self.keys[row] for row in rows], [self.paths[row] for row in rows]
@@ -70,7 +70,7 @@ class Table:
         """The rows whose file is absent, cut off or damaged."""
         return [row for row in (range(len(self)) if rows is None else rows) if not self._is_whole(self.paths[row])]
 
-    def fill(self, cluster: Cluster) -> "Table":
+    def fill(self, cluster: Cluster) -> Table:
         """Computes this worker's share, and then whatever the others' shares did not bring to this cache."""
         space.claim(self.paths)
         for source in self.sources:

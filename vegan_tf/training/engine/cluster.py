@@ -5,14 +5,11 @@ import dataclasses
 import json
 import os
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 import keras
 import tensorflow as tf
 
 from vegan_tf.errors import VeganError
-
-Item = TypeVar("Item")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,7 +19,7 @@ class Cluster:
     workers: int = 1
 
     @classmethod
-    def join(cls) -> "Cluster":
+    def join(cls) -> Cluster:
         """The machines that `TF_CONFIG` names; without it, all visible GPUs, or else the CPU."""
         if not os.environ.get("TF_CONFIG"):
             devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
@@ -43,7 +40,7 @@ class Cluster:
     def replicas(self) -> int:
         return self.strategy.num_replicas_in_sync
 
-    def share(self, items: Sequence[Item]) -> Sequence[Item]:
+    def share[Item](self, items: Sequence[Item]) -> Sequence[Item]:
         """This worker's part of a list that all workers have."""
         return items[self.worker :: self.workers]
 

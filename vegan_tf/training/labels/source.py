@@ -31,7 +31,7 @@ class Labelled:
     def tables(self) -> list[Table]:
         return [*self.encoded.tables, self.labels]
 
-    def subset(self, rows: Rows) -> "Labelled":
+    def subset(self, rows: Rows) -> Labelled:
         return dataclasses.replace(self, encoded=self.encoded.subset(rows), labels=self.labels.subset(rows))
 
 

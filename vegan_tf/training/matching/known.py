@@ -28,7 +28,7 @@ class Known:
     def __len__(self) -> int:
         return len(self.figure)
 
-    def __getitem__(self, photos: np.ndarray) -> "Known":
+    def __getitem__(self, photos: np.ndarray) -> Known:
         return Known(self.patches[photos], self.figure[photos], self.ground[photos], self.pasted)
 
 

@@ -25,7 +25,7 @@ class Patches:
     def __len__(self) -> int:
         return len(self.look)
 
-    def __getitem__(self, photos: np.ndarray) -> "Patches":
+    def __getitem__(self, photos: np.ndarray) -> Patches:
         return Patches(self.look[photos], self.meaning[photos])
 
 

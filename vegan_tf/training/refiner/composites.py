@@ -46,7 +46,7 @@ def _cut_out(path: Path) -> Image.Image:
 def composite(random: Random, photos: Sequence[Image.Image], cutouts: Sequence[Image.Image]) -> Composite:
     unit = int(random.integers(2, 5))
     side, kind = SIDE * unit, random.choice(["cutout", "solid", "hair", "spots"], p=[0.25, 0.35, 0.32, 0.08])
-    source, other = (photos[i] for i in random.integers(len(photos), size=2))
+    source, other = (photos[i] for i in random.integers(len(photos), size=2).tolist())
     ground, figure = _ground(random, source, side), _part(random, source if random.random() < 0.2 else other, side)
     if kind == "cutout":
         figure, alpha = _pasted(random, cutouts[int(random.integers(len(cutouts)))], side)
@@ -57,7 +57,7 @@ def composite(random: Random, photos: Sequence[Image.Image], cutouts: Sequence[I
         figure += (tint - figure) * random.choice([0.3, 0.8, 0.95])
         figure *= light[..., None] ** random.uniform(0.2, 1)
     else:
-        alpha = getattr(shapes, kind)(random, side, unit)
+        alpha = getattr(shapes, str(kind))(random, side, unit)
         figure += (figure.mean(axis=(0, 1)) - figure) * random.choice([0, 0, 0.5, 0.9])
     if random.random() < (0.5 if kind == "spots" else 0.1):  # a figure much like its ground
         figure += (ground.mean(axis=(0, 1)) - figure.mean(axis=(0, 1))) * random.uniform(0.6, 0.95)

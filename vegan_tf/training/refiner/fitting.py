@@ -60,7 +60,7 @@ def fit(
 
     recent = []
     for number in range(1, steps + 1):
-        batch = [_varied(random, composites[i]) for i in random.integers(len(composites), size=BATCH)]
+        batch = [_varied(random, composites[i]) for i in random.integers(len(composites), size=BATCH).tolist()]
         recent.append(step(*map(np.stack, zip(*batch, strict=True))))
         if number % 500 == 0:
             log.info("step %d: outline %.4f, detail %.4f", number, *np.mean(recent, axis=0))

@@ -84,7 +84,7 @@ def hair(random: Random, side: int, unit: int) -> tuple[np.ndarray, np.ndarray]:
         locks = _paths(random, np.stack([columns, rows], 1) * FINE, headings, length, curl).repeat(per_lock, axis=0)
         fan = random.normal(0, 0.7 * unit * FINE, (2, len(locks), 1, 2))
         paths = locks + fan[0] + fan[1] * np.linspace(0, 1, locks.shape[1])[:, None]
-        width, least = random.choice([1, 1, 1, 2, 3]), random.integers(60, 255)
+        width, least = int(random.choice([1, 1, 1, 2, 3])), random.integers(60, 255)
         for path, opacity in zip(paths, np.sort(random.integers(least, 256, len(paths))), strict=True):
             points = path[: random.integers(6, len(path) + 1)].ravel().tolist()
             draw_alpha.line(points, int(opacity), width)

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from vegan_tf import storage
 from vegan_tf.errors import VeganError
@@ -19,8 +19,6 @@ from vegan_tf.training.run.lock import locked
 from vegan_tf.training.settings import Settings
 
 log = logging.getLogger(__name__)
-
-Choice = TypeVar("Choice")
 
 
 class RunFolder:
@@ -48,7 +46,7 @@ class RunFolder:
     def is_finished(self) -> bool:
         return not self.is_new and is_whole(self.export)
 
-    def choice(self, name: str, choose: Callable[[], Choice]) -> Choice:
+    def choice[Choice](self, name: str, choose: Callable[[], Choice]) -> Choice:
         """What the run chose under this name. The first time, `choose` says, with a value that JSON keeps as it is."""
         if name not in self.stored.choices:
             self.stored.choices[name] = choose()

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import os
-from typing import Any, TypeVar
+from typing import Any
 
 from vegan_tf import storage
 from vegan_tf.data.masks import MaskFormat
@@ -21,8 +21,6 @@ from vegan_tf.training.settings.groups import (
     SampleSettings,
 )
 from vegan_tf.training.settings.rules import checked
-
-Group = TypeVar("Group")
 
 
 # `--help` lists the groups from the last to the first.
@@ -63,7 +61,7 @@ class Settings(
         if not (self.imitates or self.rounds):
             raise VeganError("with no imitation stage, --rounds=0 leaves nothing to train; give --rounds=1 or more")
 
-    def only(self, group: type[Group]) -> Group:
+    def only[Group](self, group: type[Group]) -> Group:
         """One group's settings, for the stage that reads them."""
         return group(**{field.name: getattr(self, field.name) for field in dataclasses.fields(group)})  # type: ignore[arg-type]
 

@@ -42,7 +42,7 @@ def checked(field: dataclasses.Field, value: Any) -> Any:
             if kind is bool
             else kind(str(value))
         )
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise VeganError(f"--{field.name} takes a value such as {field.default}, not {value!r}") from None
     least, most = rules.get("least", 0), rules.get("most", math.inf)
     if not (least <= value <= most and math.isfinite(value)):
