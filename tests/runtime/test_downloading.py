@@ -3,6 +3,7 @@
 import http.server
 import threading
 import time
+from pathlib import Path
 
 import pytest
 from huggingface_hub import constants
@@ -51,6 +52,12 @@ def test_a_download_is_announced_and_made_once(hub, caplog):
     hub.status, hub.requests = 500, 0
     assert downloaded_folder("facebook/dinov2-small", REVISION) == folder and hub.requests == 0
     assert sum("Downloading facebook/dinov2-small" in line for line in caplog.messages) == 1
+
+
+@pytest.mark.parametrize("name", ["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"])
+def test_a_timeout_of_years_still_downloads(hub, monkeypatch, name):
+    monkeypatch.setattr(constants, name, 10**9)
+    assert Path(downloaded_folder("facebook/dinov2-small", REVISION), "config.json").read_text() == "{}"
 
 
 def test_other_bytes_than_the_published_ones_are_refused(hub):

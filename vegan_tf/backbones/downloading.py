@@ -9,6 +9,7 @@ log = logging.getLogger(__name__)
 
 FILES = ("config.json", "model.safetensors")
 _PATIENCE = 10  # seconds for the hub's first answer
+_LONGEST_WAIT = 86_400  # seconds; the hub's client overflows on a timeout of 25 days, which people set to mean none
 
 
 def checked_folder(folder: str, repository: str) -> str:
@@ -30,6 +31,8 @@ def downloaded_folder(repository: str, revision: str) -> str:
         return os.path.dirname(str(paths[0]))
     cache = hub.constants.HF_HUB_CACHE
     _check_writable(cache, repository)
+    for timeout in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+        setattr(hub.constants, timeout, min(getattr(hub.constants, timeout), _LONGEST_WAIT))
     try:
         # One request first: the download itself would try again for half a minute before it said anything.
         size = hub.get_hf_file_metadata(hub.hf_hub_url(repository, FILES[1], revision=revision), timeout=_PATIENCE).size
