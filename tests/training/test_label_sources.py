@@ -14,6 +14,9 @@ from vegan_tf.models.base import build_generator
 from vegan_tf.models.saving import save_model
 from vegan_tf.training.cache import encoded
 from vegan_tf.training.cache.photo_set import PhotoSet
+from vegan_tf.training.cache.photo_tables import array_table
+from vegan_tf.training.labels.source import Labelled
+from vegan_tf.training.labels.surest import Surest
 from vegan_tf.training.labels.true_masks import TrueMasks
 from vegan_tf.training.recipe import stages_of
 from vegan_tf.training.settings import make_settings
@@ -150,3 +153,13 @@ def test_a_model_of_whole_subjects_gives_a_face_its_clothes(small, tmp_path, tra
         assert (iou(model, tmp_path) < 0.6) == (kind == "faces")
     taught = {"teacher": tmp_path / "of-faces", "rounds": 1, "mend_by": tmp_path / "of-masks"}
     assert iou(train_unexported(**given, **taught, run_dir=tmp_path / "run"), tmp_path) > 0.8
+
+
+@pytest.mark.parametrize(("frame_doubt", "kept"), [(0, 0), (0.2, 0), (0.5, 1)])
+def test_a_label_that_fills_the_frame_loses_the_trust_that_it_is_doubted_by(cluster, frame_doubt, kept):
+    label = np.full((2, 32, 32, 1), 255, np.uint8)
+    label[1] = np.pad(label[1, 8:24, 8:24], [(8, 8), (8, 8), (0, 0)])
+    labels = array_table("labels", "framed", ["a" * 32, "b" * 32], label=label, trust=np.float32([0.9, 0.6]))
+    source = SimpleNamespace(labelled=lambda _: Labelled(encoded.Encoded(labels, None), labels))
+    surest = Surest(source, 0.5, frame_doubt).labelled(SimpleNamespace(cluster=cluster))
+    np.testing.assert_array_equal(surest.labels.column("label"), label[[kept]])

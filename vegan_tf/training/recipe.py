@@ -63,8 +63,8 @@ def _masks(round_number: int, settings: Settings) -> LabelSource:
         return Teacher()
     strength = STRONG if settings.imitates and round_number == 1 else GENTLE
     lean = settings.early_lean if round_number < settings.rounds else LEAN
-    return Previous(settings.label_size, strength if settings.refine_labels else None, lean, settings.frame_doubt)
+    return Previous(settings.label_size, strength if settings.refine_labels else None, lean)
 
 
 def _surest(masks: LabelSource, settings: Settings) -> LabelSource:
-    return masks if settings.fits_true_masks else Surest(masks, settings.keep)
+    return masks if settings.fits_true_masks else Surest(masks, settings.keep, settings.frame_doubt)

@@ -5,7 +5,6 @@ import dataclasses
 import tensorflow as tf
 
 from vegan_tf.binarization.bilateral import Strength, refine
-from vegan_tf.effects import frame_mean
 from vegan_tf.inference.quality import certainty
 from vegan_tf.training.cache.digests import model_digest
 from vegan_tf.training.cache.photo_tables import derived_table
@@ -24,7 +23,6 @@ class Previous:
     label_size: int
     refine: Strength | None
     lean: float = LEAN
-    frame_doubt: float = 0
 
     def tables(self, session: Session) -> list[Table]:
         if self.label_size <= session.settings.size:
@@ -36,11 +34,11 @@ class Previous:
         def label(row: Row) -> Row:
             alpha = alpha_of(session.model, row, finest=False, lean=self.lean if self.refine else 0)
             if not self.refine:
-                return label_rows(alpha, trust=certainty(alpha, alpha) - self.frame_doubt * frame_mean(alpha))
+                return label_rows(alpha, trust=certainty(alpha, alpha))
             refined = refine(tf.cast(row["photo"], tf.float32), alpha, self.refine)
             before, after = (tf.cast(each > 0.5, tf.float32) for each in (alpha, refined))
             both, either = (tf.reduce_sum(f(before, after), [1, 2, 3]) for f in (tf.minimum, tf.maximum))
-            return label_rows(after, trust=both / tf.maximum(either, 1) - self.frame_doubt * frame_mean(after))
+            return label_rows(after, trust=both / tf.maximum(either, 1))
 
-        shaped_by = ("previous", model_digest(session.model), self.refine, self.lean, self.frame_doubt)
+        shaped_by = ("previous", model_digest(session.model), self.refine, self.lean)
         return Labelled(session.inputs, derived_table("labels", shaped_by, self.tables(session), label))

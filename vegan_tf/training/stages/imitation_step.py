@@ -54,9 +54,10 @@ class ImitationStep(Learner):
         descriptors: tf.Tensor | None,
         settings: ImitationSettings,
     ) -> None:
-        self._silenced = generator.context_weights() if settings.patchwise else []
-        for weight in self._silenced:
+        silenced = generator.context_weights() if settings.patchwise else []
+        for weight in silenced:
             weight.assign(tf.zeros(weight.shape))
+        self._learns = [all(weight is not other for other in silenced) for weight in generator.trainable_variables]
         adam = keras.optimizers.Adam(settings.learning_rate, beta_1=0.0, beta_2=0.9)
         super().__init__(generator, adam, settings.average)
         self.critic, self.editor, self.descriptors, self.settings = critic, editor, descriptors, settings
@@ -78,9 +79,7 @@ class ImitationStep(Learner):
         if self.settings.patchwise:
             parts = tuple(part | {"inputs": placeless(part["inputs"])} for part in parts)
         gradients, scalars, edits = self._for_generator(parts[0], progress)
-        silenced = {id(weight) for weight in self._silenced}
-        pairs = zip(gradients, self.generator.trainable_variables, strict=True)
-        self.update([tf.zeros_like(gradient) if id(weight) in silenced else gradient for gradient, weight in pairs])
+        self.update([g if learns else tf.zeros_like(g) for g, learns in zip(gradients, self._learns, strict=True)])
         for number, part in enumerate(parts if self.settings.critic_weight else ()):
             if number:
                 edits = self._edit_anew(part)
