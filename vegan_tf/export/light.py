@@ -72,10 +72,18 @@ def backbone_arrays(generator: Generator) -> Arrays:
 
 def to_light(generator: Generator) -> LightModel:
     """A generator in memory, with the weights that it has now."""
-    backbone = generator.backbone and Source(
-        generator.backbone.identity, functools.partial(dict, backbone_arrays(generator))
-    )
-    return LightModel(generator.settings, model_graphs(generator), weights_of(generator), backbone)
+    return LightModel(generator.settings, model_graphs(generator), weights_of(generator), _source(generator))
+
+
+def int8_graph(definition: Definition, generator: Generator) -> Graph:
+    """A function of the generator's backbone alone, with its products in 8 bits."""
+    weights = LightModel(generator.settings, {}, {}, _source(generator)).network_weights(int8=True)
+    return Graph(without_weights(with_int8(to_onnx(definition)), len(definition.inputs)), weights)
+
+
+def _source(generator: Generator) -> Source | None:
+    backbone = generator.backbone
+    return backbone and Source(backbone.identity, functools.partial(backbone_arrays, generator))
 
 
 def _shipped_graphs(generator: Generator) -> dict[str, bytes]:
