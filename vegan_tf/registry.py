@@ -61,4 +61,5 @@ CRITICS = Registry(
     small="vegan_tf.models.small_critic:SmallCritic",
     patch="vegan_tf.models.paper_critics:PatchCritic",
     full_image="vegan_tf.models.paper_critics:FullImageCritic",
+    normed="vegan_tf.models.paper_critics:NormedCritic",
 )

@@ -134,7 +134,7 @@ def test_the_adversarial_recipe_has_no_loss_but_the_papers(tiny, tmp_path, train
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"jitter": 0.1}, "--jitter cannot crop"),
+        ({"jitter": 0.1}, "--jitter and --turn cannot"),
         ({"patchwise": True, "batch_size": 2}, "--batch_size of 4"),
         ({"patchwise": True, "recipe": "paper_4", "backbone": "", "rounds": 0}, "has no patches"),
     ],

@@ -11,7 +11,7 @@ from PIL import Image
 from vegan_tf.models.small_critic import SmallCritic
 from vegan_tf.registry import EFFECTS
 from vegan_tf.training.stages import losses
-from vegan_tf.training.stages.framing import crop_boxes, cropped, reframed
+from vegan_tf.training.stages.framing import random_views, reframed, viewed
 from vegan_tf.training.stages.imitation_step import gradient_penalty, placeless
 
 
@@ -90,11 +90,20 @@ def test_a_sample_is_scaled_about_its_centre_to_the_size_that_is_drawn():
 def test_jitter_crops_a_picture_and_its_alpha_alike_and_mirrors_some(seed, most):
     ramp = np.broadcast_to(np.arange(101, dtype=np.uint8)[:, None], (32, 101, 101, 1))
     rows = {"photo": tf.constant(ramp.repeat(3, axis=3)), "alpha": tf.constant(ramp)}
-    rows = cropped(rows, crop_boxes(np.random.default_rng(seed), 32, most))
+    rows = viewed(rows, random_views(np.random.default_rng(seed), 32, 101, most, turn=False))
     np.testing.assert_array_equal(rows["photo"][..., :1], rows["alpha"])
     ends = rows["alpha"].numpy()[:, 50, [1, -2], 0]
     assert 0 < np.sum(ends[:, 0] > ends[:, 1]) < 32
     assert np.abs(np.sort(ends) - [0, 100]).max() < 100 * most + 1.01
+
+
+def test_a_turn_keeps_every_point_as_far_from_the_centre_and_takes_all_angles():
+    y, x = np.mgrid[-20:21, -20:21].astype(np.float32)
+    places = tf.constant(np.broadcast_to(np.dstack([x, y]), (64, 41, 41, 2)))
+    turned = viewed({"photo": places}, random_views(np.random.default_rng(0), 64, 41, 0, turn=True))["photo"].numpy()
+    inside = np.hypot(x, y) < 19
+    assert np.abs(np.linalg.norm(turned, axis=-1) - np.hypot(x, y))[:, inside].max() < 1e-3
+    assert np.histogram(np.arctan2(*turned[:, 20, 30].T), 8, (-np.pi, np.pi))[0].all()
 
 
 def test_placeless_features_keep_what_a_photo_shows_and_lose_where():

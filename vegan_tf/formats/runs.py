@@ -71,6 +71,7 @@ UNSTATED: dict[str, Any] = {
     "jitter": 0.0,
     "colour_critic": False,
     "patchwise": False,
+    "turn": False,
 }
 """A line for every setting that shapes the weights. No line ever changes, whatever becomes of the defaults."""
 

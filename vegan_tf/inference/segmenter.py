@@ -26,6 +26,8 @@ from vegan_tf.video.extra import needs_video
 if TYPE_CHECKING:
     from vegan_tf.models.base import Generator
 
+type InMemory = LightModel | Generator  # an alias is evaluated late, so the signature needs no TensorFlow
+
 
 class Segmenter:
     """Finds the figure in photos. One segmenter may be called from any number of threads, pickled, and forked.
@@ -36,7 +38,7 @@ class Segmenter:
 
     def __init__(
         self,
-        model: LightModel | Generator,
+        model: InMemory,
         binarization: str | None = None,
         follow_edges: bool = True,
         int8: bool = True,

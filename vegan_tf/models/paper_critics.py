@@ -1,8 +1,10 @@
-"""The paper's two critics.
+"""The paper's two critics, and the second as its authors' code normalises it.
 
-Neither normalises: batch statistics would break the per-picture gradient penalty, and instance or layer statistics
-would let every patch see the whole picture.
+None uses batch statistics, which would break the per-picture gradient penalty. The patch critic uses no statistics at
+all, or every patch would see the whole picture.
 """
+
+import math
 
 import keras
 import tensorflow as tf
@@ -10,6 +12,7 @@ import tensorflow as tf
 from vegan_tf.errors import VeganError
 from vegan_tf.models.base import Critic
 from vegan_tf.models.convolution import Conv, normal_start
+from vegan_tf.models.paper_layers import InstanceNorm
 
 
 def leaky_relu(maps: tf.Tensor) -> tf.Tensor:
@@ -53,4 +56,17 @@ class FullImageCritic(Critic):
         maps = pictures
         for conv in self.convs:
             maps = leaky_relu(conv(maps))
+        return tf.cast(self.score(self.flatten(maps))[:, 0], tf.float32)
+
+
+class NormedCritic(FullImageCritic):
+    """With instance normalisation after each convolution but the first. It stops halving before a side is under 4."""
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        self.convs, self.norm = self.convs[: max(1, int(math.log2(shape[1] / 4)))], InstanceNorm()
+
+    def call(self, pictures: tf.Tensor) -> tf.Tensor:
+        maps = leaky_relu(self.convs[0](pictures))
+        for conv in self.convs[1:]:
+            maps = leaky_relu(self.norm(conv(maps)))
         return tf.cast(self.score(self.flatten(maps))[:, 0], tf.float32)

@@ -80,6 +80,7 @@ class ImitationSettings(StageSettings):
     jitter: float = setting(
         0.0, "Crop each side of every input and sample by up to this share, and mirror half of them.", most=0.4
     )
+    turn: bool = setting(False, "Turn every input and sample by a random angle, and mirror half of them.")
     patchwise: bool = setting(
         False, "In imitation, each patch decides alone and is not told its place, so it can only go by what it shows."
     )
@@ -100,6 +101,10 @@ class ImitationSettings(StageSettings):
     @property
     def recolours(self) -> bool:
         return self.colour_critic or self.edge_critic
+
+    @property
+    def varies_views(self) -> bool:
+        return bool(self.jitter or self.turn)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,17 +26,24 @@ def reframed(pictures: tf.Tensor, alpha: tf.Tensor, draws: tf.Tensor) -> tuple[t
     return pictures, alpha
 
 
-def crop_boxes(random: np.random.Generator, count: int, most: float) -> np.ndarray:
-    """Top, left, bottom and right in 0..1, each at `most` so far inside: [count, 4]. Half are mirrored."""
-    boxes = np.abs(np.array([0, 0, 1, 1]) - random.uniform(0, most, (count, 4))).astype(np.float32)
-    return np.where(random.random((count, 1)) < 0.5, boxes, boxes[:, [0, 3, 2, 1]])
+def random_views(random: np.random.Generator, count: int, side: int, crop: float, turn: bool) -> np.ndarray:
+    """Transforms for `viewed`, [count, 8]. Each crops every edge by up to the share `crop`, and half are mirrored."""
+    near, far = random.uniform(0, crop, (2, count, 2))
+    angles, flips = turn * random.uniform(0, 2 * np.pi, count), random.choice([-1, 1], count)
+    cos, sin, centre = np.cos(angles), np.sin(angles), (side - 1) / 2
+    linear = (1 - near - far)[..., None] * np.moveaxis([[cos * flips, -sin], [sin * flips, cos]], -1, 0)
+    shifts = centre * (1 + near - far - linear.sum(axis=2))
+    return np.pad(np.dstack([linear, shifts]).reshape(count, 6), [(0, 0), (0, 2)]).astype(np.float32)
 
 
-def cropped(rows: Row, boxes: tf.Tensor) -> Row:
-    """The rows with each picture and alpha cut to its box, and enlarged to the size that it had."""
-    each, size = tf.range(tf.shape(boxes)[0]), rows["photo"].shape[1:3]
-    maps = rows.keys() & {"photo", "alpha"}
-    return rows | {name: tf.image.crop_and_resize(rows[name], boxes, each, size) for name in maps}
+def viewed(rows: Row, views: tf.Tensor) -> Row:
+    """The rows with each picture and alpha transformed. Past its frame a picture is mirrored."""
+
+    def moved(maps: tf.Tensor) -> tf.Tensor:
+        how = {"interpolation": "BILINEAR", "fill_mode": "REFLECT", "fill_value": 0.0, "output_shape": maps.shape[1:3]}
+        return tf.raw_ops.ImageProjectiveTransformV3(images=tf.cast(maps, tf.float32), transforms=views, **how)
+
+    return rows | {name: moved(rows[name]) for name in rows.keys() & {"photo", "alpha"}}
 
 
 def _taps(sources: tf.Tensor, places: tf.Tensor) -> tf.Tensor:

@@ -15,7 +15,7 @@ from vegan_tf.training.engine.learner import Lesson
 from vegan_tf.training.engine.seeding import seeded
 from vegan_tf.training.session import Session
 from vegan_tf.training.settings.groups import ImitationSettings
-from vegan_tf.training.stages.framing import crop_boxes, cropped
+from vegan_tf.training.stages.framing import random_views, viewed
 from vegan_tf.training.stages.imitation_step import ImitationStep
 
 
@@ -25,8 +25,8 @@ class Imitate:
     number: int = 0
 
     def tables(self, session: Session) -> list[Table]:
-        if self.settings.jitter and session.inputs.features:
-            raise VeganError("--jitter cannot crop photos whose features are cached; use --views with this generator")
+        if self.settings.varies_views and session.inputs.features:
+            raise VeganError("--jitter and --turn cannot move photos whose features are cached; use --views instead")
         return session.inputs.tables + self._samples(session)
 
     def lesson(self, generator: Generator, session: Session) -> Lesson:
@@ -51,9 +51,9 @@ class Imitate:
                 rows["mirrored"] = np.random.default_rng([*seed, 3, number]).random((size, 1, 1, 1)) < 0.5
             if settings.reframe_samples:
                 rows["zoom"] = np.random.default_rng([*seed, 4, number]).random(size, np.float32)
-            if settings.jitter:
-                random = np.random.default_rng([*seed, 5, number])
-                rows |= {f"{name}_boxes": crop_boxes(random, size, settings.jitter) for name in orders}
+            if settings.varies_views:
+                varied = np.random.default_rng([*seed, 5, number]), size, session.settings.size
+                rows |= {f"{name}_views": random_views(*varied, settings.jitter, settings.turn) for name in orders}
             return rows | {"mix": draws[:, 0], "swap": draws[:, 1], "colour": 255 * draws[:, None, None, 2:]}
 
         def plan(done: int) -> tuple[dict[str, np.ndarray], ...]:
@@ -61,7 +61,7 @@ class Imitate:
 
         def rows_of(name: str, part: dict[str, tf.Tensor]) -> Row:
             rows = readers[name](part[name])
-            return cropped(rows, part[f"{name}_boxes"]) if settings.jitter else rows
+            return viewed(rows, part[f"{name}_views"]) if settings.varies_views else rows
 
         def load(planned: tuple[dict[str, tf.Tensor], ...]) -> Any:
             return tuple(part | {name: rows_of(name, part) for name in readers} for part in planned)
