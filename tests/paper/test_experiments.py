@@ -29,7 +29,7 @@ def outcome(tmp_path_factory):
     runs, images = tmp_path_factory.mktemp("runs"), scenes / "test/images"
     flowers, products = scenes / "test/flower_masks", scenes / "test/product_masks"
     shared = [f"--flagfile={EXPERIMENTS / 'reduced.flags'}", "--size=24", "--width=2", "--critic_width=2", "--steps=2"]
-    shared += ["--critic_steps=1", "--limit=2", f"--run_dir={runs}", f"--inputs={images}", f"--samples={images}"]
+    shared += ["--critic=normed", "--limit=2", f"--run_dir={runs}", f"--inputs={images}", f"--samples={images}"]
     shared += [f"--sample_masks={flowers}", f"--images={images}", f"--masks={products}"]
     lines = [
         ["variants", *shared, "--variants=B4"],

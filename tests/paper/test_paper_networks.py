@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from vegan_tf.errors import VeganError
 from vegan_tf.models.convolution import Conv
-from vegan_tf.models.paper_critics import FullImageCritic, PatchCritic
+from vegan_tf.models.paper_critics import FullImageCritic, NormedCritic, PatchCritic
 
 
 def seen_by(score, size):
@@ -21,6 +21,14 @@ def seen_by(score, size):
 def test_a_patch_sees_70_by_70_pixels():
     critic = PatchCritic(4)
     assert seen_by(lambda picture: critic.patch_scores(picture)[0, 13, 13], 224) == (70, 70)
+
+
+@pytest.mark.parametrize(("side", "depth"), [(16, 2), (32, 3), (64, 4), (224, 4)])
+def test_the_normed_critic_ignores_contrast_and_leaves_four_cells_a_side(side, depth):
+    critic, pictures = NormedCritic(8), 50 * tf.random.stateless_normal([2, side, side, 3], [0, 0])
+    np.testing.assert_allclose(critic(3 * pictures), critic(pictures), atol=0.01)
+    assert critic.score.kernel.shape[0] == (side // 2**depth) ** 2 * 8 * 2 ** (depth - 1)
+    assert abs(critic(pictures)[0] - critic(pictures[:1])[0]) < 1e-4
 
 
 def test_the_full_image_critic_sees_every_pixel():

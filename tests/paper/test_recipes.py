@@ -10,7 +10,9 @@ from vegan_tf.errors import VeganError
 from vegan_tf.formats.model import ModelSettings
 from vegan_tf.models.base import build_generator
 from vegan_tf.models.resnet_generator import FoldedConv
-from vegan_tf.registry import CRITICS, EFFECTS
+from vegan_tf.registry import CRITICS, EFFECTS, GENERATORS
+from vegan_tf.training.engine import devices
+from vegan_tf.training.engine.cluster import Cluster
 from vegan_tf.training.settings import make_settings
 from vegan_tf.training.stages.imitation_step import ImitationStep
 
@@ -54,6 +56,39 @@ def test_a_recipe_takes_real_steps_with_every_effect(recipe, random_resnet, eage
         assert {name for name in scalars if "loss" in name} == {"loss/adversarial", "loss/generator", "loss/critic"}
         assert all((kernel.numpy() != old).any() for kernel, old in zip(kernels, before, strict=True)), effect
     assert all((weight.numpy() != old).any() for weight, old in zip(generator.weights, first, strict=True))
+
+
+@pytest.mark.parametrize("recipe", [*RECIPES, "fast"])
+@pytest.mark.parametrize("native", [False, True])
+def test_the_papers_recipes_train_in_bfloat16_where_the_processor_has_it(recipe, native, monkeypatch):
+    monkeypatch.setattr(devices, "has_bfloat16", lambda: native)
+    monkeypatch.setattr(tf.config, "get_visible_devices", lambda _: [])
+    settings = settings_of(recipe=recipe)
+    policy = functools.partial(devices.dtype_policy, generator=GENERATORS[settings.generator])
+    assert policy(settings.precision) == ("mixed_bfloat16" if native and recipe != "fast" else "float32")
+    assert policy("float32") == "float32"
+
+
+@pytest.mark.parametrize("recipe", ["paper_1", "paper_2", "paper_4"])
+def test_a_generator_in_bfloat16_gives_nearly_the_same_ver_and_gradient(recipe):
+    settings = settings_of(recipe=recipe, size=32, width=4).model
+    plain, photos = (
+        GENERATORS[settings.generator](settings),
+        tf.random.stateless_uniform([2, 32, 32, 3], [0, 0], 0, 255),
+    )
+    with Cluster.join().scope("mixed_bfloat16"):
+        mixed = GENERATORS[settings.generator](settings)
+    plain(photos), mixed(photos)
+    mixed.set_weights(plain.get_weights())
+
+    def outcome(generator):
+        with tf.GradientTape() as tape:
+            ver = generator(photos)
+            loss = tf.reduce_mean(ver * photos[..., :1])
+        return np.ravel(ver), np.concatenate([np.ravel(g) for g in tape.gradient(loss, generator.trainable_variables)])
+
+    for ours, exact in zip(outcome(mixed), outcome(plain), strict=True):
+        assert 0.9 < np.corrcoef(ours, exact)[0, 1] < 1
 
 
 def test_a_folded_convolution_is_the_convolution_and_then_the_batch_norm():

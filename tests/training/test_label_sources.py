@@ -12,9 +12,10 @@ from vegan_tf.data.entries import find_entries
 from vegan_tf.data.records import write_records
 from vegan_tf.models.base import build_generator
 from vegan_tf.models.saving import save_model
-from vegan_tf.training.cache import encoded
+from vegan_tf.training.cache import encoded, int8_features
 from vegan_tf.training.cache.photo_set import PhotoSet
 from vegan_tf.training.cache.photo_tables import array_table
+from vegan_tf.training.labels.previous import Previous
 from vegan_tf.training.labels.source import Labelled
 from vegan_tf.training.labels.surest import Surest
 from vegan_tf.training.labels.true_masks import TrueMasks
@@ -113,6 +114,29 @@ def test_float32_keeps_the_backbone_out_of_bfloat16(tiny_backbone, folder, clust
         cached = photos.features.fill(cluster).column("layers")
         errors[precision] = np.abs(cached - model.encode(tf.cast(photos.photos.column("photo"), tf.float32))["layers"])
     assert errors["float32"].max() < 2e-3 < errors["auto"].max()  # float16, which the cache holds, has 11 bits
+
+
+def test_features_in_8_bits_are_close_to_exact_ones_and_cached_apart(tiny_backbone, folder, cluster, monkeypatch):
+    monkeypatch.setattr(encoded, "has_bfloat16", lambda: False)
+    monkeypatch.setattr(int8_features, "LEAST_CHANNELS", 32)
+    model = build_generator(make_settings(inputs="a", samples="b", run_dir="c", backbone=tiny_backbone, size=28).model)
+    _, records = PhotoSet(str(folder)).open(cluster)
+    exact, rough = (
+        encoded.Encoder(model, each).of_records(records).features.fill(cluster) for each in ("float32", "auto")
+    )
+    for name in ("layers", "attention"):
+        ours, theirs = (table.column(name).astype(np.float32) for table in (rough, exact))
+        assert 0 < np.std(ours - theirs) < 0.05  # tokens have a deviation of 1
+
+
+@pytest.mark.parametrize(("asked", "inputs", "seen_at"), [(0, 800, 336), (0, 801, 224), (448, 801, 448), (56, 9, 224)])
+def test_many_inputs_are_labelled_at_the_runs_size_unless_another_is_asked_for(asked, inputs, seen_at):
+    class Photos(list):
+        photos, tables = None, (None, 224)
+
+    encoder = SimpleNamespace(of_records=lambda _, size: SimpleNamespace(tables=[None, size]))
+    given = {"inputs": Photos(range(inputs)), "records": {"inputs": None}, "settings": SimpleNamespace(size=224)}
+    assert Previous(asked, None).tables(SimpleNamespace(encoder=encoder, **given))[-1] == seen_at
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,8 @@ class Graph:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, 3
         options.add_session_config_entry("session.force_spinning_stop", "1")  # idle threads leave the cores alone
+        if any(weight.dtype == np.int8 for weight in self._weights.values()):  # their rounding is far coarser
+            options.add_session_config_entry("optimization.enable_gelu_approximation", "1")
         # An arena keeps the most that it ever held, which for a graph of pictures goes with the largest photo.
         options.enable_cpu_mem_arena = options.enable_mem_pattern = bool(self._weights)
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(np.asarray(w, order="C")) for w in self._weights.values()]

@@ -14,6 +14,8 @@ from vegan_tf.training.labels.source import Labelled, label_rows
 from vegan_tf.training.session import Session
 
 LEAN = 1.5  # logits added before refinement, which wears away parts that have the ground's colour, such as hair
+SHARP, FEW = 336, 800
+"""Without a `label_size`, so few inputs are labelled at this side. For more, that pass would be most of the run."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,9 +27,10 @@ class Previous:
     lean: float = LEAN
 
     def tables(self, session: Session) -> list[Table]:
-        if self.label_size <= session.settings.size:
+        size = self.label_size or (SHARP if len(session.inputs) <= FEW else 0)
+        if size <= session.settings.size:
             return session.inputs.tables
-        _, *features = session.encoder.of_records(session.records["inputs"], self.label_size).tables
+        _, *features = session.encoder.of_records(session.records["inputs"], size).tables
         return [session.inputs.photos, *features]
 
     def labelled(self, session: Session) -> Labelled:

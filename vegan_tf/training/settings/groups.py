@@ -35,7 +35,7 @@ class RunSettings:
     backbone: Place = setting("", "A folder with the backbone's files, instead of downloading them.", place=True)
     precision: str = setting(
         "auto",
-        "The arithmetic of training. auto uses bfloat16 where the hardware has it.",
+        "The arithmetic of training. auto uses bfloat16 where the hardware has it, and else 8 bits for the backbone.",
         choices=("auto", "float32", "mixed_bfloat16"),
     )
     checkpoint_steps: int = setting(200, "Updates between checkpoints and previews.", least=1, place=True)
@@ -116,7 +116,11 @@ class RoundSettings:
     last_round_steps: int = setting(800, "Updates in the last round.", least=1)
     fit_decoder: bool = setting(True, "Fit the decoder in the last round. Without it, --start_from's is kept.")
     true_masks: bool = setting(False, "Fit the inputs' own masks: --input_masks, or those in their records.")
-    label_size: int = setting(336, "The side at which the backbone sees the inputs to label them.", least=16, most=1024)
+    label_size: int = setting(
+        0,
+        "The side at which the backbone labels the inputs. 0 is 336 for up to 800 inputs, and else --size.",
+        most=1024,
+    )
     refine_labels: bool = setting(True, "Move the masks' edges to the photos' before a round fits them.")
     early_lean: float = setting(
         1.5, "Logits added before that, in each round but the last, so that parts are kept.", most=20
