@@ -72,6 +72,7 @@ UNSTATED: dict[str, Any] = {
     "colour_critic": False,
     "patchwise": False,
     "turn": False,
+    "last_lean": 1.5,
 }
 """A line for every setting that shapes the weights. No line ever changes, whatever becomes of the defaults."""
 

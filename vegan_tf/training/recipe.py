@@ -7,7 +7,7 @@ from vegan_tf.training.labels.examples import Examples
 from vegan_tf.training.labels.matched import Matched
 from vegan_tf.training.labels.mended import Mended
 from vegan_tf.training.labels.pasted import Pasted
-from vegan_tf.training.labels.previous import LEAN, Previous
+from vegan_tf.training.labels.previous import Previous
 from vegan_tf.training.labels.source import LabelSource
 from vegan_tf.training.labels.surest import Surest
 from vegan_tf.training.labels.teacher import Teacher
@@ -62,7 +62,7 @@ def _masks(round_number: int, settings: Settings) -> LabelSource:
     if settings.teacher and round_number == 1:
         return Teacher()
     strength = STRONG if settings.imitates and round_number == 1 else GENTLE
-    lean = settings.early_lean if round_number < settings.rounds else LEAN
+    lean = settings.early_lean if round_number < settings.rounds else settings.last_lean
     return Previous(settings.label_size, strength if settings.refine_labels else None, lean)
 
 

@@ -13,7 +13,6 @@ from vegan_tf.training.engine.learner import alpha_of
 from vegan_tf.training.labels.source import Labelled, label_rows
 from vegan_tf.training.session import Session
 
-LEAN = 1.5  # logits added before refinement, which wears away parts that have the ground's colour, such as hair
 SHARP, FEW = 336, 800
 """Without a `label_size`, so few inputs are labelled at this side. For more, that pass would be most of the run."""
 
@@ -24,7 +23,9 @@ class Previous:
 
     label_size: int
     refine: Strength | None
-    lean: float = LEAN
+    lean: float = (
+        0  # logits added before refinement, which wears away parts that have the ground's colour, such as hair
+    )
 
     def tables(self, session: Session) -> list[Table]:
         size = self.label_size or (SHARP if len(session.inputs) <= FEW else 0)

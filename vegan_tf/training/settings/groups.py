@@ -122,9 +122,8 @@ class RoundSettings:
         most=1024,
     )
     refine_labels: bool = setting(True, "Move the masks' edges to the photos' before a round fits them.")
-    early_lean: float = setting(
-        1.5, "Logits added before that, in each round but the last, so that parts are kept.", most=20
-    )
+    early_lean: float = setting(0.0, "Logits added before that in the early rounds, so that parts are kept.", most=20)
+    last_lean: float = setting(0.5, "The same in the last round.", most=20)
     mend_labels: bool = setting(False, "Give the last round's labels the parts that show from afar, such as hair.")
     mend_by: str = setting(
         "default", "A model that gives a main subject's last labels the parts that they lack. Empty is none."
