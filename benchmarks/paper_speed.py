@@ -33,14 +33,13 @@ def our_step(settings: Settings, shared: Path) -> Step:
 
     from vegan_tf.editor import Editor
     from vegan_tf.models.base import build_generator
-    from vegan_tf.registry import CRITICS, EFFECTS, GENERATORS
+    from vegan_tf.registry import CRITICS, EFFECTS
     from vegan_tf.training.engine.cluster import Cluster
-    from vegan_tf.training.engine.devices import dtype_policy
     from vegan_tf.training.stages.imitation_step import ImitationStep
 
     cluster = Cluster.join()
     with cluster.strategy.scope():
-        keras.config.set_dtype_policy(dtype_policy(settings.precision, GENERATORS[settings.generator]))
+        keras.config.set_dtype_policy(cluster.dtype_policy(settings.precision))
         generator = build_generator(settings.model)
         keras.config.set_dtype_policy("float32")
         critic = CRITICS[settings.critic](settings.critic_width)

@@ -24,7 +24,7 @@ def return_large_blocks() -> None:
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
         libc.mallopt(mmap_threshold, 12_000_000)
-        libc.mallopt(trim_threshold, 64_000_000)
+        libc.mallopt(trim_threshold, 32_000_000)
 
 
 def in_order[Item, Done](

@@ -11,7 +11,6 @@ from vegan_tf.formats.model import ModelSettings
 from vegan_tf.models.base import build_generator
 from vegan_tf.models.resnet_generator import FoldedConv
 from vegan_tf.registry import CRITICS, EFFECTS, GENERATORS
-from vegan_tf.training.engine import devices
 from vegan_tf.training.engine.cluster import Cluster
 from vegan_tf.training.settings import make_settings
 from vegan_tf.training.stages.imitation_step import ImitationStep
@@ -56,17 +55,6 @@ def test_a_recipe_takes_real_steps_with_every_effect(recipe, random_resnet, eage
         assert {name for name in scalars if "loss" in name} == {"loss/adversarial", "loss/generator", "loss/critic"}
         assert all((kernel.numpy() != old).any() for kernel, old in zip(kernels, before, strict=True)), effect
     assert all((weight.numpy() != old).any() for weight, old in zip(generator.weights, first, strict=True))
-
-
-@pytest.mark.parametrize("recipe", [*RECIPES, "fast"])
-@pytest.mark.parametrize("native", [False, True])
-def test_the_papers_recipes_train_in_bfloat16_where_the_processor_has_it(recipe, native, monkeypatch):
-    monkeypatch.setattr(devices, "has_bfloat16", lambda: native)
-    monkeypatch.setattr(tf.config, "get_visible_devices", lambda _: [])
-    settings = settings_of(recipe=recipe)
-    policy = functools.partial(devices.dtype_policy, generator=GENERATORS[settings.generator])
-    assert policy(settings.precision) == ("mixed_bfloat16" if native and recipe != "fast" else "float32")
-    assert policy("float32") == "float32"
 
 
 @pytest.mark.parametrize("recipe", ["paper_1", "paper_2", "paper_4"])

@@ -28,9 +28,6 @@ class Generator(keras.Model):
     It comes in two halves, so that training can run the frozen half once per photo and cache the result.
     """
 
-    gains_by_bfloat16 = False
-    """Whether the learned half is large enough to train faster in mixed precision, on a processor that has it."""
-
     def __init__(self, settings: ModelSettings, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.settings = settings

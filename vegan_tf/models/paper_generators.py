@@ -12,7 +12,6 @@ BLOCKS = 9
 class ResidualGenerator(Generator):
     """Variant 1: two strided convolutions, nine residual blocks, two transposed convolutions."""
 
-    gains_by_bfloat16 = True
     up_layer: type = TransposedUp
 
     def __init__(self, settings: ModelSettings) -> None:

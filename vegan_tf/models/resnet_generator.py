@@ -53,8 +53,6 @@ class BasicBlock(keras.layers.Layer):
 class ResNetGenerator(Generator):
     """The first three stages of ResNet-18, then four transposed convolutions. `width` sets only the latter."""
 
-    gains_by_bfloat16 = True
-
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__(settings)
         self.stem = FoldedConv(64, 7, 2)

@@ -10,7 +10,7 @@ from vegan_tf.models.saving import load_model, load_weights, weights_of
 from vegan_tf.training.cache.photo_set import PhotoSet
 from vegan_tf.training.cache.table import make_room
 from vegan_tf.training.engine.cluster import Cluster
-from vegan_tf.training.engine.devices import announce_devices, dtype_policy
+from vegan_tf.training.engine.devices import announce_devices
 from vegan_tf.training.engine.learner import assign
 from vegan_tf.training.engine.loop import run_lesson
 from vegan_tf.training.engine.seeding import seeded
@@ -94,7 +94,7 @@ def _run_stages(stages: list[Stage], session: Session, monitor: Monitor) -> None
     first_weights = weights_of(model)
     left = list(itertools.takewhile(lambda stage: not restore_result(stage.number, model), reversed(stages)))
     if left:
-        with session.cluster.scope(dtype_policy(session.settings.precision, type(model))):
+        with session.cluster.scope(session.settings.precision):
             generator = build_generator(session.settings.model)
     for stage in reversed(left):
         # Every stage starts afresh: imitation ends with logits too large to be corrected.

@@ -56,12 +56,19 @@ class Cluster:
         return -(-asked // self.replicas) * self.replicas
 
     @contextlib.contextmanager
-    def scope(self, policy: str) -> Iterator[None]:
-        """Networks made here live in the strategy, and compute under this Keras dtype policy."""
+    def scope(self, precision: str) -> Iterator[None]:
+        """Networks made here live in the strategy, and compute in this `--precision`."""
         before = keras.config.dtype_policy()
-        keras.config.set_dtype_policy(policy)
+        keras.config.set_dtype_policy(self.dtype_policy(precision))
         try:
             with self.strategy.scope():
                 yield
         finally:
             keras.config.set_dtype_policy(before)
+
+    def dtype_policy(self, precision: str) -> str:
+        if precision != "auto":
+            return precision
+        details = [tf.config.experimental.get_device_details(gpu) for gpu in tf.config.get_visible_devices("GPU")]
+        has_bfloat16 = [gpu.get("compute_capability", (0, 0)) >= (8, 0) for gpu in details]
+        return "mixed_bfloat16" if has_bfloat16 and all(has_bfloat16) else "float32"

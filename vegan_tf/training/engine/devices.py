@@ -1,4 +1,4 @@
-"""What a run trains on, and in which arithmetic."""
+"""Saying what a run trains on."""
 
 import logging
 import os
@@ -6,24 +6,10 @@ import shutil
 
 import tensorflow as tf
 
-from vegan_tf.models.base import Generator
-from vegan_tf.models.speed import has_bfloat16
 from vegan_tf.parallel import cores
 from vegan_tf.training.engine.cluster import Cluster
 
 log = logging.getLogger(__name__)
-
-
-def dtype_policy(precision: str, generator: type[Generator]) -> str:
-    """Keras's name for what `--precision` means here."""
-    if precision != "auto":
-        return precision
-    if gpus := tf.config.get_visible_devices("GPU"):
-        details = map(tf.config.experimental.get_device_details, gpus)
-        mixes = all(gpu.get("compute_capability", (0, 0)) >= (8, 0) for gpu in details)
-    else:
-        mixes = generator.gains_by_bfloat16 and has_bfloat16()
-    return "mixed_bfloat16" if mixes else "float32"
 
 
 def announce_devices(cluster: Cluster) -> None:

@@ -24,7 +24,7 @@ class Previous:
     label_size: int
     refine: Strength | None
     lean: float = (
-        0  # logits added before refinement, which wears away parts that have the ground's colour, such as hair
+        0  # logits added before refinement, which wears away parts of the ground's colour, such as hair
     )
 
     def tables(self, session: Session) -> list[Table]:
