@@ -1,3 +1,4 @@
+import inspect
 import io
 import itertools
 from concurrent.futures import ThreadPoolExecutor
@@ -68,3 +69,7 @@ def test_bfloat16_is_close_to_float32_and_does_not_outlast_its_trace(tiny_backbo
     )
     assert half.dtype == np.float32 and 1e-4 < np.abs(half - full).max() < 0.1
     np.testing.assert_allclose(backbone(photos)[0][-1], full, atol=1e-5)
+
+
+def test_the_segmenters_signature_can_be_read_though_it_names_a_class_that_is_not_imported():
+    assert next(iter(inspect.signature(Segmenter).parameters)) == "model"

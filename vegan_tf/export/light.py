@@ -83,7 +83,7 @@ def int8_graph(definition: Definition, generator: Generator) -> Graph:
 
 def _source(generator: Generator) -> Source | None:
     backbone = generator.backbone
-    return backbone and Source(backbone.identity, functools.partial(backbone_arrays, generator))
+    return backbone and Source(backbone.identity, functools.partial(dict, backbone_arrays(generator)))
 
 
 def _shipped_graphs(generator: Generator) -> dict[str, bytes]:

@@ -1,4 +1,4 @@
-"""The backbone's features from ONNX Runtime in 8 bits, as the segmenter computes them: twice as fast as in float32."""
+"""The backbone's features from ONNX Runtime in 8 bits, as the segmenter computes them."""
 
 import threading
 from collections.abc import Callable

@@ -23,9 +23,8 @@ class Previous:
 
     label_size: int
     refine: Strength | None
-    lean: float = (
-        0  # logits added before refinement, which wears away parts of the ground's colour, such as hair
-    )
+    lean: float = 0
+    """Logits added before refinement, which wears away parts that have the ground's colour, such as hair."""
 
     def tables(self, session: Session) -> list[Table]:
         size = self.label_size or (SHARP if len(session.inputs) <= FEW else 0)
