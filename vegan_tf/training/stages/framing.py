@@ -31,7 +31,7 @@ def random_views(random: np.random.Generator, count: int, side: int, crop: float
     near, far = random.uniform(0, crop, (2, count, 2))
     angles, flips = turn * random.uniform(0, 2 * np.pi, count), random.choice([-1, 1], count)
     cos, sin, centre = np.cos(angles), np.sin(angles), (side - 1) / 2
-    linear = (1 - near - far)[..., None] * np.moveaxis([[cos * flips, -sin], [sin * flips, cos]], -1, 0)
+    linear = (1 - near - far)[..., None] * np.array([[cos * flips, -sin], [sin * flips, cos]]).transpose(2, 0, 1)
     shifts = centre * (1 + near - far - linear.sum(axis=2))
     return np.pad(np.dstack([linear, shifts]).reshape(count, 6), [(0, 0), (0, 2)]).astype(np.float32)
 
